@@ -1,0 +1,60 @@
+"""A twin classifier put together from parts that the user names."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from core import parameters
+from core.distances import Capped, Penalty, Squared, power
+from core.estimators.twins import Twin
+from core.losses import Adaptive, Hinge, OneSided, Welsch
+from core.tuning.shapes import Shape
+
+Distance = Annotated[
+    Literal["squared", "absolute", "power", "capped_squared", "capped_absolute", "capped_power"],
+    Field(description="ρ(r): r², |r| or |r|ᵖ, or the lesser of that and cap."),
+]
+Loss = Annotated[
+    Literal["squared", "hinge", "adaptive", "welsch", "capped_squared", "capped_hinge", "capped_adaptive"],
+    Field(description="ℓ(ξ): ξ², |ξ|, the adaptive or the Welsch loss, or the lesser of that and loss_cap."),
+]
+Slack = Annotated[
+    Literal["inequality", "equality"], Field(description="Whether ξ is max(0, 1 + f) or 1 + f.")
+]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TwinClassifier(Twin):
+    """Any distance with any loss. Its defaults make CWTELM."""
+
+    distance: Distance = "capped_power"
+    loss: Loss = "welsch"
+    slack: Slack = "inequality"
+    p: parameters.Exponent = None
+    cap: parameters.Cap = None
+    sigma: parameters.Sigma = None
+    theta: parameters.Theta = None
+    loss_cap: parameters.LossCap = None
+
+    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+        is_capped = self.distance.startswith("capped_")
+        return Capped(power(shape.p), shape.caps) if is_capped else power(shape.p), self._loss(shape)
+
+    def _shapes(self, given: dict[str, Any]) -> list[Shape]:
+        p = {"squared": 2.0, "absolute": 1.0}.get(self.distance.removeprefix("capped_"), given["p"])
+        return super()._shapes(given | {"p": p})
+
+    def _loss(self, shape: Shape) -> Penalty:
+        name = self.loss.removeprefix("capped_")
+        if name == "hinge" and self.slack == "inequality":
+            return Hinge() if name == self.loss else Hinge(cap=shape.loss_cap)
+        loss = {
+            "squared": Squared(),
+            "hinge": power(1),
+            "adaptive": Adaptive(shape.theta),
+            "welsch": Welsch(shape.sigma),
+        }[name]
+        if name != self.loss:
+            loss = Capped(loss, shape.loss_cap)
+        return OneSided(loss) if self.slack == "inequality" else loss

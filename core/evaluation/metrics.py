@@ -1,0 +1,61 @@
+"""How good a model's answers were on rows that it had not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+
+from core.arrays import Floats, Ints
+from core.examples import Label
+
+
+@dataclass(frozen=True)
+class ClassMetrics:
+    label: Label
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Means over classes leave out a class with no held-out row."""
+
+    rows: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    """Wilson's 95% interval."""
+    balanced_accuracy: float
+    macro_f1: float
+    roc_auc: float | None
+    """The mean of each class against the rest."""
+    log_loss: float
+    confusion_matrix: list[list[int]]
+    """A row for each true class and a column for each predicted one, in the order of `per_class`."""
+    per_class: list[ClassMetrics]
+
+
+def measure(labels: Ints, predicted: Ints, probabilities: Floats, classes: list[Label]) -> Metrics:
+    confusion = np.bincount(labels * len(classes) + predicted, minlength=len(classes) ** 2)
+    confusion = confusion.reshape(len(classes), len(classes))
+    right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    precision, recall = right / np.maximum(claimed, 1), right / np.maximum(actual, 1)
+    f1 = 2 * right / np.maximum(actual + claimed, 1)
+    present = np.flatnonzero(actual)
+    interval = binomtest(int(right.sum()), len(labels)).proportion_ci(method="wilson")
+    truth = labels[:, None] == present
+    return Metrics(
+        rows=len(labels),
+        accuracy=float(right.sum() / len(labels)),
+        accuracy_interval=(float(interval.low), float(interval.high)),
+        balanced_accuracy=float(recall[present].mean()),
+        macro_f1=float(f1[present].mean()),
+        roc_auc=float(roc_auc_score(truth, probabilities[:, present])) if len(present) > 1 else None,
+        log_loss=float(-np.log(probabilities[np.arange(len(labels)), labels].clip(min=1e-15)).mean()),
+        confusion_matrix=confusion.tolist(),
+        per_class=list(
+            map(ClassMetrics, classes, *(each.tolist() for each in (actual, precision, recall, f1)))
+        ),
+    )

@@ -1,0 +1,90 @@
+"""The fast path: one Gram matrix for all planes, then two matrix products a step.
+
+G = HᵀH + ridge·I is the objective's curvature under unit weights, and close to it under any others. In
+coordinates where G is the identity, L-BFGS needs few steps, and each is one pass over H for all planes.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from core.arrays import Floats
+from core.design import Design
+from core.objective import Objective
+from core.solvers.cholesky import Cholesky
+from core.solvers.solution import Descent
+
+_MEMORY = 8
+
+
+def descend(
+    objective: Objective, design: Design, tol: float, max_iter: int, start: Floats | None = None
+) -> list[Descent]:
+    """Descend from `start`, or from the least-squares planes, until J can fall by less than a share `tol`."""
+    factor = Cholesky(design.shared_gram, objective.ridge)
+    planes = _least_squares(objective, design, factor) if start is None else start.copy()
+    value, gradient = objective.value_and_gradient(planes, design)
+    gradient = factor.whiten(gradient)
+    curvature = _Curvature(len(planes))
+    length = np.ones(len(planes))
+    path = [value.copy()]
+    while True:
+        step = -curvature.solve(gradient)
+        promise = np.maximum(-np.vecdot(gradient, step), np.vecdot(gradient, gradient))
+        converged = promise <= tol * value
+        moving = np.flatnonzero(~converged & (length > 1e-4))
+        if not moving.size or len(path) > max_iter:
+            return list(map(Descent, planes, np.transpose(path).tolist(), converged.tolist()))
+
+        step *= length[:, None]
+        trial = planes[moving] + factor.unwhiten(step[moving])
+        trial_value, trial_gradient = objective.select(moving).value_and_gradient(trial, design)
+        change = np.zeros_like(gradient)
+        change[moving] = factor.whiten(trial_gradient) - gradient[moving]
+        curvature.learn(step, change)
+
+        # A plane whose trial is worse stays put and tries a shorter step with the others' next one.
+        is_better = trial_value < value[moving]
+        better = moving[is_better]
+        planes[better], value[better] = trial[is_better], trial_value[is_better]
+        gradient[better] += change[better]
+        length[moving] = np.minimum(length[moving] * np.where(is_better, 3, 0.3), 1)
+        path.append(value.copy())
+
+
+def _least_squares(objective: Objective, design: Design, factor: Cholesky) -> Floats:
+    def of_block(hidden: Floats, block: slice) -> Floats:
+        targets = np.where(objective.own(design, block), objective.target, -1.0) * design.weights[block]
+        return (targets.astype(design.dtype) @ hidden).astype(np.float64)
+
+    return factor.solve(sum(design.map(of_block), start=np.zeros((1, 1))))
+
+
+class _Curvature:
+    """Each plane's L-BFGS estimate of its inverse curvature (Nocedal and Wright, Algorithm 7.4)."""
+
+    def __init__(self, planes: int) -> None:
+        self._pairs: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
+        self._scale = np.ones((planes, 1))
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        product = _dot(step, change)
+        is_convex = product > 1e-6 * _dot(step, step)
+        self._pairs.append((step, change, np.divide(1, product, np.zeros_like(product), where=is_convex)))
+        np.divide(product, _dot(change, change), self._scale, where=is_convex)
+
+    def solve(self, gradient: Floats) -> Floats:
+        result, shares = gradient.copy(), []
+        for step, change, inverse in reversed(self._pairs):
+            shares.append(inverse * _dot(step, result))
+            result -= shares[-1] * change
+        result *= self._scale
+        for step, change, inverse in self._pairs:
+            result += (shares.pop() - inverse * _dot(change, result)) * step
+        return result
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    """Row by row, as a column."""
+    products: Floats = np.vecdot(first, second)
+    return products[:, None]

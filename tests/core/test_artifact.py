@@ -1,0 +1,62 @@
+import numpy as np
+import pyarrow.csv
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core import artifact, catalogue
+from core.errors import ArtifactError
+from core.examples import examples_of
+from core.training import train
+from tests.samples import DATA
+
+
+def trained(file="iris.csv", algorithm="lstelm", **params):
+    examples = examples_of(pyarrow.csv.read_csv(DATA / file), "class")
+    return train(catalogue.create(algorithm, {"nodes": 10, **params}), examples).model, examples.features
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return artifact.dump(trained()[0])
+
+
+@pytest.mark.parametrize(
+    ("file", "algorithm", "layer"),
+    [
+        ("iris.csv", "twin_ksocp", "rbf"),
+        ("iris.csv", "cwtelm", "sparse"),
+        ("vote.csv", "elm", "linear"),
+        ("vote.csv", "fcwtelm", "sigmoid"),
+    ],
+)
+def test_a_stored_model_gives_the_same_answers(file, algorithm, layer):
+    model, table = trained(file, algorithm, layer=layer, rule="nearest")
+    reopened = artifact.load(artifact.dump(model))
+
+    before, after = (each.predictor.decide(each.encoder.encode_table(table)) for each in (model, reopened))
+    np.testing.assert_allclose(after, before, rtol=1e-10, atol=1e-10)
+    assert reopened.classes == model.classes
+
+
+def test_an_artifact_is_a_safetensors_file_with_a_format_version(stored, tmp_path):
+    (tmp_path / "model").write_bytes(stored)
+
+    with safetensors.safe_open(tmp_path / "model", "numpy") as file:
+        assert file.metadata()["format"] == "1"
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(ArtifactError, match="format 2"):
+        artifact.load(safetensors.numpy.save({}, {"format": "2"}))
+
+
+@given(st.data())
+def test_any_changed_or_missing_byte_is_noticed(stored, data):
+    place = data.draw(st.integers(0, len(stored) - 1))
+    changed = stored[:place] + bytes([stored[place] ^ 0x80]) + stored[place + 1 :]
+
+    for damaged in (changed, stored[:place]):
+        with pytest.raises(ArtifactError, match="damaged"):
+            artifact.load(damaged)

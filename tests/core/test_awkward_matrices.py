@@ -1,0 +1,123 @@
+"""Matrices that break linear algebra give a finite model or an error of our own."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.catalogue import ALGORITHMS
+from core.errors import SolverError
+from tests.samples import blobs
+
+
+def constant_column(rows, labels, rng):
+    return np.column_stack([rows, np.full(len(rows), 7.0)]), labels
+
+
+def nothing_but_constants(rows, labels, rng):
+    return np.ones_like(rows), labels
+
+
+def duplicate_columns(rows, labels, rng):
+    return np.hstack([rows, rows]), labels
+
+
+def more_columns_than_rows(rows, labels, rng):
+    return np.hstack([rows, rng.normal(size=(len(rows), 2 * len(rows)))]), labels
+
+
+def duplicate_rows_with_other_labels(rows, labels, rng):
+    return np.vstack([rows, rows[::2]]), np.concatenate([labels, rng.permutation(labels[::2])])
+
+
+def tiny_class(rows, labels, rng):
+    size = rng.integers(1, 3)
+    return np.vstack([rows, rows[:size] + 5]), np.concatenate([labels, np.full(size, labels.max() + 1)])
+
+
+def extreme_scales(rows, labels, rng):
+    return rows * np.resize([1e-9, 1e12, 1], rows.shape[1]), labels
+
+
+def perfectly_separable(rows, labels, rng):
+    return np.column_stack([rows, labels]), labels
+
+
+SPOILERS = [
+    constant_column,
+    duplicate_columns,
+    more_columns_than_rows,
+    duplicate_rows_with_other_labels,
+    tiny_class,
+    extreme_scales,
+    perfectly_separable,
+]
+
+
+def spoiled(spoilers, classes, seed):
+    rows, labels = blobs(classes, rows=12, distance=5, seed=seed)
+    for spoil in spoilers:
+        rows, labels = spoil(rows, labels, np.random.default_rng(seed))
+    return rows, labels
+
+
+def assert_finite(fitted, rows):
+    assert np.isfinite(fitted.planes_).all()
+    np.testing.assert_allclose(fitted.predict_proba(rows).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("spoiler", SPOILERS)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_defaults_learn_from_each_awkward_matrix(algorithm, spoiler):
+    rows, labels = spoiled([spoiler], classes=2, seed=0)
+    fitted = ALGORITHMS[algorithm]().fit(rows, labels)
+
+    assert_finite(fitted, rows)
+    assert fitted.score(rows, labels) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@given(
+    spoilers=st.lists(
+        st.sampled_from([*SPOILERS, nothing_but_constants]), min_size=1, max_size=3, unique=True
+    ),
+    classes=st.integers(2, 3),
+    seed=st.integers(0, 1000),
+    layer=st.sampled_from(["linear", "sigmoid", "sparse", "rbf"]),
+    scaling=st.sampled_from(["robust", "standard", "none"]),
+    solver=st.sampled_from(["auto", "osqp", "primal"]),
+)
+def test_any_mixture_gives_a_finite_model_or_a_remedy(
+    algorithm, spoilers, classes, seed, layer, scaling, solver
+):
+    rows, labels = spoiled(spoilers, classes, seed)
+    estimator = ALGORITHMS[algorithm](layer=layer, scaling=scaling, nodes=20, max_iter=100)
+    if algorithm != "twin_ksocp":
+        estimator.set_params(solver=solver)
+    try:
+        estimator.fit(rows, labels)
+    except SolverError as error:
+        refusal = str(error)
+    else:
+        return assert_finite(estimator, rows)
+    assert any(remedy in refusal for remedy in ("ridge", "scaling"))
+    return None
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-9, 1e12, 1e300])
+def test_the_units_of_a_column_do_not_change_the_predictions(scale):
+    rows, labels = blobs()
+    plain, scaled = (ALGORITHMS["cwtelm"]().fit(rows * unit, labels) for unit in (1, [scale, 1, 1]))
+
+    np.testing.assert_allclose(
+        scaled.predict_proba(rows * [scale, 1, 1]), plain.predict_proba(rows), atol=1e-3
+    )
+
+
+def test_a_row_far_outside_the_training_data_gets_probabilities():
+    rows, labels = blobs()
+    for layer in ("linear", "sigmoid", "rbf"):
+        fitted = ALGORITHMS["cwtelm"](layer=layer, scaling="standard").fit(rows / 1000, labels)
+        chances = fitted.predictor_.predict_with_probabilities(np.array([[1e308, -1e308, 0]]))[1]
+        assert chances.sum() == pytest.approx(1)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import RobustScaler, StandardScaler
+
+from core import layers
+from core.scaling import fit_scaler
+from tests.samples import blobs
+
+ROWS = blobs(columns=8)[0]
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_rbf_is_the_full_kernel_once_there_are_as_many_nodes_as_rows():
+    hidden = layers.rbf(ROWS, 1000, 0.1, rng())(ROWS)[:, :-1]
+
+    np.testing.assert_allclose(hidden @ hidden.T, rbf_kernel(ROWS, gamma=0.1), atol=1e-5)
+
+
+def test_sigmoid_nodes_are_centred_logistic_functions_of_random_weights():
+    layer = layers.sigmoid(ROWS, 2000, 3.0, rng())
+    weights, biases = 2 * layer.nodes.weights, 2 * layer.nodes.biases
+
+    assert weights.var() == pytest.approx(3.0**2 / 8, rel=0.05)
+    np.testing.assert_allclose(
+        layer(ROWS)[:, :-1], (expit(ROWS @ weights + biases) - 0.5) / 2000**0.5, atol=1e-12
+    )
+
+
+def test_sparse_nodes_read_up_to_three_columns_and_switch_at_a_row():
+    layer = layers.sparse(ROWS, 200, 2.0, rng())
+
+    assert set((layer.nodes.weights != 0).sum(axis=0)) == {1, 2, 3}
+    assert np.abs(layer(ROWS)[:, :-1]).min(axis=0).max() < 1e-12
+
+
+def test_standard_scaling_is_scikit_learns():
+    np.testing.assert_allclose(fit_scaler("standard", ROWS)(ROWS), StandardScaler().fit_transform(ROWS))
+
+
+def test_robust_scaling_is_median_and_iqr_then_a_soft_clip():
+    scaled = RobustScaler(unit_variance=True).fit_transform(ROWS)
+
+    np.testing.assert_allclose(fit_scaler("robust", ROWS)(ROWS), 3 * np.tanh(scaled / 3), atol=1e-4)

@@ -1,0 +1,96 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.special import expit
+from sklearn import metrics as reference
+
+from core import CWTELM, LSTELM
+from core.errors import DataError, SolverError
+from core.evaluation.folds import held_out_folds
+from core.evaluation.metrics import measure
+from core.examples import examples_of
+from core.training import train
+from tests.samples import blobs
+
+
+def table_of(rows, labels):
+    return pa.table({f"x{place}": column for place, column in enumerate(rows.T)} | {"y": labels})
+
+
+def test_metrics_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    labels, chances = rng.choice(3, 200, p=[0.6, 0.3, 0.1]), rng.dirichlet(np.ones(3), 200)
+    predicted = chances.argmax(axis=1)
+
+    found = measure(labels, predicted, chances, ["a", "b", "c"])
+    assert found.accuracy == pytest.approx(reference.accuracy_score(labels, predicted))
+    assert found.balanced_accuracy == pytest.approx(reference.balanced_accuracy_score(labels, predicted))
+    assert found.macro_f1 == pytest.approx(reference.f1_score(labels, predicted, average="macro"))
+    assert found.roc_auc == pytest.approx(reference.roc_auc_score(labels, chances, multi_class="ovr"))
+    assert found.log_loss == pytest.approx(reference.log_loss(labels, chances))
+    assert found.confusion_matrix == reference.confusion_matrix(labels, predicted).tolist()
+    precisions = reference.precision_score(labels, predicted, average=None)
+    assert [each.precision for each in found.per_class] == pytest.approx(precisions)
+
+
+def test_metrics_show_chance_on_random_labels_that_the_model_has_memorised():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(400, 10)), rng.permutation(400) % 2
+    memoriser = LSTELM(layer="rbf", nodes=400, gamma=1, ridge=1e-3, rule="nearest")
+
+    assert memoriser.fit(rows, labels).score(rows, labels) == 1
+    for estimator in (memoriser, CWTELM()):
+        found = train(estimator, examples_of(table_of(rows, labels), "y")).metrics
+        assert found.accuracy_interval[0] < 0.5 < found.accuracy_interval[1]
+        assert found.log_loss == pytest.approx(np.log(2), abs=0.03)
+
+
+def test_probabilities_are_near_the_true_ones():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(12_000, 3))
+    truth = expit(2 * rows[:, 0] - rows[:, 1] - 2)
+
+    fitted = CWTELM().fit(rows, rng.random(len(rows)) < truth)
+    assert np.abs(fitted.predict_proba(rows)[:, 1] - truth).mean() < 0.03
+
+
+def test_folds_hold_each_row_once_and_leave_every_class_in_training():
+    labels = np.repeat([0, 1, 2, 3], [50, 11, 2, 1])
+    folds = held_out_folds(labels, enough_rows=1000, seed=0)
+
+    np.testing.assert_array_equal(np.sum(folds, axis=0), labels != 3)
+    assert all(set(labels[~held]) == {0, 1, 2, 3} for held in folds)
+
+
+def test_a_fit_that_did_not_converge_gives_no_model():
+    with pytest.raises(SolverError, match="did not converge"):
+        train(CWTELM(max_iter=1), examples_of(table_of(*blobs()), "y"))
+
+
+def test_rows_without_a_label_are_left_out_and_counted():
+    examples = examples_of(pa.table({"x": [1, 2, 3, 4, 5], "y": ["b", None, "a", "b", "a"]}), "y")
+
+    assert (examples.classes, examples.labels.tolist(), examples.unlabelled) == (["a", "b"], [1, 0, 1, 0], 1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a"] * 4, 'only one class, "a"'),
+        ([0.1, 0.7, 1.3, 2.9], "continuous"),
+        ([each**2 // 50 for each in range(200)], "continuous"),
+        (["a", "b", "c"], "too few rows in each class"),
+        ([f"c{each % 1001}" for each in range(5000)], "at most 1,000 classes"),
+        (pa.nulls(3, pa.int64()), "empty in every row"),
+    ],
+)
+def test_a_target_that_holds_no_classes_is_refused(labels, message):
+    with pytest.raises(DataError, match=message):
+        examples_of(pa.table({"x": range(len(labels)), "y": labels}), "y")
+
+
+@pytest.mark.parametrize("classes", [[0.5, 1.5], list(range(40)), [False, True]])
+def test_a_few_repeated_numbers_are_classes(classes):
+    labels = classes * 5
+
+    assert examples_of(pa.table({"x": range(len(labels)), "y": labels}), "y").classes == classes

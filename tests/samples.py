@@ -1,0 +1,29 @@
+"""Data for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "data"
+
+SETOSA = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
+
+
+def blobs(classes=2, rows=40, columns=3, distance=2.5, seed=0):
+    """Overlapping Gaussian classes of `rows` rows each, with centres `distance` from the origin or less."""
+    rng = np.random.default_rng(seed)
+    centres = np.linalg.qr(rng.normal(size=(max(classes, columns),) * 2)).Q[:classes, :columns] * distance
+    labels = np.repeat(np.arange(classes), rows)
+    return centres[labels] + rng.normal(size=(len(labels), columns)), labels
+
+
+def blobs_csv(**shape):
+    rows, labels = blobs(**shape)
+    return pd.DataFrame(rows.round(3)).add_prefix("x").assign(label=labels).to_csv(index=False)
+
+
+def with_constant(rows):
+    """h(x) under layer="linear" and scaling="none"."""
+    return np.column_stack([rows, np.ones(len(rows))])
