@@ -1,0 +1,95 @@
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from sqlalchemy import select
+from starlette.datastructures import UploadFile
+
+from app.datasets import service
+from app.datasets.schemas import Dataset, UploadOptions
+from app.datasets.tables import DatasetRecord
+from app.dependencies import Configuration, Database
+from app.errors import InvalidError
+from app.schemas import Name, Page, Paging, example
+
+router = APIRouter(tags=["datasets"])
+
+Ref = Annotated[
+    Name, Path(description="An id, or a name for its newest upload.", openapi_examples=example("iris"))
+]
+
+# Rows of Fisher's iris data, which data/README.md credits.
+_EXAMPLE = """sepal_length,sepal_width,petal_length,petal_width,class
+5.1,3.5,1.4,0.2,setosa
+4.9,3.0,1.4,0.2,setosa
+4.7,3.2,1.3,0.2,setosa
+4.6,3.1,1.5,0.2,setosa
+5.0,3.6,1.4,0.2,setosa
+7.0,3.2,4.7,1.4,versicolor
+6.4,3.2,4.5,1.5,versicolor
+6.9,3.1,4.9,1.5,versicolor
+5.5,2.3,4.0,1.3,versicolor
+6.5,2.8,4.6,1.5,versicolor
+6.3,3.3,6.0,2.5,virginica
+5.8,2.7,5.1,1.9,virginica
+7.1,3.0,5.9,2.1,virginica
+6.3,2.9,5.6,1.8,virginica
+6.5,3.0,5.8,2.2,virginica
+"""
+_FILE = {"type": "string", "format": "binary"}
+_BODY = {
+    "required": True,
+    "content": {
+        "text/csv": {"schema": {"type": "string"}, "example": _EXAMPLE},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+        },
+        "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Upload:
+    data: bytes
+    filename: str
+    options: UploadOptions
+
+
+async def _receive(request: Request, options: Annotated[UploadOptions, Query()]) -> Upload:
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return Upload(await request.body(), "", options)
+    async with request.form() as form:
+        fields: dict[str, Any] = {**request.query_params, **form}
+        if not isinstance(file := fields.pop("file", None), UploadFile) or len(form.getlist("file")) > 1:
+            raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
+        return Upload(await file.read(), file.filename or "", UploadOptions.read(fields))
+
+
+@router.post("/datasets", status_code=201, openapi_extra={"requestBody": _BODY})
+def upload_dataset(
+    upload: Annotated[Upload, Depends(_receive)], db: Database, settings: Configuration, response: Response
+) -> Dataset:
+    """Store a CSV or JSON file, sent as the form field `file` or as the whole body. It may be gzipped.
+
+    The options go in the query or in the form.
+    """
+    dataset = service.create(db, upload.data, upload.filename, upload.options, settings.max_upload_size)
+    response.headers["Location"] = f"/datasets/{dataset.id}"
+    return Dataset.model_validate(dataset)
+
+
+@router.get("/datasets")
+def list_datasets(db: Database, pager: Paging) -> Page[Dataset]:
+    return pager.read(db, select(DatasetRecord), Dataset)
+
+
+@router.get("/datasets/{ref}")
+def get_dataset(ref: Ref, db: Database) -> Dataset:
+    return Dataset.model_validate(service.find(db, ref))
+
+
+@router.delete("/datasets/{ref}", status_code=204)
+def delete_dataset(ref: Ref, db: Database) -> None:
+    """Remove one upload. Models that were trained on it go on working."""
+    service.remove(db, ref)

@@ -1,0 +1,103 @@
+"""A job slot: takes one job at a time from the queue and watches over the process that computes it."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import structlog
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+
+from app import database, logs
+from app.database import OUTAGES, Sessions
+from app.jobs import heartbeats, queue, service
+from app.jobs.compute import Compute
+from app.jobs.processes import follow_parent
+from app.settings import Settings
+
+_POLL_SECONDS = 0.05
+_CANCEL_CHECK_SECONDS = 0.25
+
+
+def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
+    follow_parent()
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    logs.configure(settings)
+    slot_id, sessions = database.new_id(), database.open_sessions(database.connect(settings))
+    runner = _Runner(sessions, Compute(settings, tasks, threads), stopping)
+
+    DBOS(
+        config=DBOSConfig(
+            name=queue.APPLICATION,
+            system_database_url=settings.database_url,
+            application_version=queue.WORKFLOW_VERSION,
+            executor_id=slot_id,
+            serializer=DBOSPortableJSONSerializer(),
+            run_migrations=False,
+            sys_db_pool_size=4,
+            log_level="WARNING",
+        )
+    )
+
+    @DBOS.workflow(name=queue.WORKFLOW)
+    def run_job(job_id: str) -> None:
+        runner.run(job_id)
+
+    heartbeats.beat(sessions, slot_id)
+    DBOS.launch()
+    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+    structlog.get_logger().info("Job slot ready", threads=threads)
+    heartbeats.keep_watch(sessions, slot_id, stopping)
+
+    runner.stop()
+    DBOS.destroy()
+    with suppress(*OUTAGES):
+        heartbeats.resign(sessions, slot_id)
+    # An interrupted workflow's thread never returns, which is what leaves its job for another slot.
+    os._exit(0)
+
+
+class _Runner:
+    def __init__(self, sessions: Sessions, compute: Compute, stopping: threading.Event) -> None:
+        self._sessions, self._compute, self._stopping = sessions, compute, stopping
+        self._busy = threading.Lock()
+
+    def run(self, job_id: str) -> None:
+        """Return only once the job has ended."""
+        with self._busy:
+            while not self._stopping.is_set():
+                try:
+                    if self._attempt(job_id):
+                        return
+                except OUTAGES:
+                    time.sleep(1)
+        threading.Event().wait()
+
+    def stop(self) -> None:
+        with self._busy:
+            self._compute.kill()
+
+    def _attempt(self, job_id: str) -> bool:
+        """Whether the job has ended."""
+        with self._sessions.begin() as db:
+            if not service.begin_attempt(db, job_id):
+                return True
+        self._compute.start(job_id)
+        while not self._compute.wait(_CANCEL_CHECK_SECONDS):
+            if self._stopping.is_set():
+                self._compute.kill()
+                with self._sessions.begin() as db:
+                    service.hand_back(db, job_id)
+                return False
+            with suppress(*OUTAGES):
+                if self._state(job_id) in ("cancelled", "failed"):
+                    self._compute.restart()
+                    return True
+        return self._state(job_id) != "running"
+
+    def _state(self, job_id: str) -> str:
+        with self._sessions() as db:
+            return service.find(db, job_id).state

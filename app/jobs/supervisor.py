@@ -1,0 +1,55 @@
+"""Keep a worker's job slots running.
+
+Each slot is a DBOS executor in a process of its own. DBOS stores one concurrency for all executors of a
+queue, so this is how workers of different sizes share it. It also keeps polling out of the API's process.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
+
+import structlog
+from joblib import cpu_count
+
+from app.jobs import slot
+from app.jobs.processes import CONTEXT
+from app.settings import Settings
+
+_STOP_SECONDS = 5
+
+
+def default_slots() -> int:
+    return min(max(cpu_count() // 2, 1), 4)
+
+
+@contextmanager
+def job_slots(settings: Settings, tasks: Mapping[str, str], count: int) -> Iterator[None]:
+    """Run `count` slots, which share the cores equally, until the block ends."""
+    stopping = threading.Event()
+
+    def start() -> BaseProcess:
+        process = CONTEXT.Process(target=slot.run, args=(settings, tasks, max(cpu_count() // count, 1)))
+        process.start()
+        return process
+
+    def supervise() -> None:
+        processes = [start() for _ in range(count)]
+        while not stopping.wait(1):
+            for place, process in enumerate(processes):
+                if not process.is_alive():
+                    structlog.get_logger().warning("Restarting a job slot", exit_code=process.exitcode)
+                    processes[place] = start()
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.join(_STOP_SECONDS)
+            process.kill()
+
+    supervisor = threading.Thread(target=supervise)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join()

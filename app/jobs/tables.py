@@ -1,0 +1,35 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.database import Record, Table
+
+
+class JobRecord(Record):
+    __tablename__ = "jobs"
+
+    kind: Mapped[str]
+    state: Mapped[str] = mapped_column(default="queued", index=True)
+    request: Mapped[dict[str, Any]]
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    fingerprint: Mapped[str]
+    """Of the request as it was sent, to tell a retry from a key used twice."""
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
+    """Keeps the dataset from being deleted. Cleared when the job ends."""
+    attempts: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[dict[str, Any]]
+    result: Mapped[dict[str, Any] | None]
+    error: Mapped[str | None] = mapped_column(JSON)
+    """JSON, because it can quote a user's text, and Postgres holds no NUL in a text column."""
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class Heartbeat(Table):
+    __tablename__ = "heartbeats"
+
+    slot_id: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[int] = mapped_column(BigInteger)
+    """Seconds since 1970 on the database's clock."""

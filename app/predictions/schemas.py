@@ -1,0 +1,30 @@
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, SkipValidation
+
+from app.schemas import Body, Reply
+from core.examples import Label
+
+_EXAMPLE: dict[str, Any] = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
+
+
+class PredictRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "iris", "rows": [_EXAMPLE]}]})
+
+    model: Annotated[str, Field(description="NAME, NAME:VERSION or NAME@ALIAS.")]
+    rows: Annotated[
+        list[SkipValidation[dict[str, Any] | list[Any]]],
+        Field(description="Objects keyed by column name, or arrays in the order of the model's `features`."),
+    ]
+    """The model's encoder checks the cells, since only it knows their types."""
+    probabilities: Annotated[bool, Field(description="Add `classes` and `probabilities` to the reply.")] = (
+        False
+    )
+
+
+class Prediction(Reply):
+    model: str
+    version: int
+    predictions: list[Label]
+    classes: list[Label] | None = None
+    probabilities: list[list[float]] | None = None

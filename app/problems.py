@@ -1,0 +1,75 @@
+"""Every failure as an RFC 9457 problem document."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import structlog
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.database import OUTAGES
+from core.errors import ArtifactError, CoreError, quote
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    statuses: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    for statuses, meaning in {"4XX": "The request was refused.", "503": "The database is down."}.items()
+}
+
+
+def install(app: FastAPI) -> None:
+    for kind in (HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES, Exception):
+        app.add_exception_handler(kind, _render)
+
+
+async def _render(request: Request, error: Exception) -> Response:
+    status, detail, headers = _diagnose(error)
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    # json escapes the lone surrogates that a user's text may hold. pydantic's encoder refuses them.
+    return Response(json.dumps(dict(problem)), status, headers, MEDIA_TYPE)
+
+
+def _diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail, error.headers
+        case RequestValidationError():
+            return 422, " ".join(map(_describe, error.errors()[:5])), None
+        case ArtifactError():
+            return 409, f"{error} Train the model again, or restore it from a backup.", None
+        case CoreError():
+            return 422, str(error), None
+        case ClientDisconnect():
+            return 400, "The request ended before its body did.", None
+    if isinstance(error, OUTAGES):
+        structlog.get_logger().warning("The database is unavailable", cause=str(error).partition("\n")[0])
+        return 503, "The database is unavailable. Try again shortly.", {"Retry-After": "2"}
+    return 500, "The server failed. Its log has the cause.", None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place, *path = fault["loc"]
+    name = ".".join(map(str, path))
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']} at character {name}."
+    if fault["type"] == "value_error":
+        return f"{quote(name)}: {fault['ctx']['error']}" if name else str(fault["ctx"]["error"])
+    if not name:
+        return 'The body must be a JSON object, sent with "Content-Type: application/json".'
+    if fault["type"] == "missing":
+        return f"The {place} needs {quote(name)}."
+    return f"{quote(name)} cannot be {quote(fault['input'])}. {fault['msg']}."

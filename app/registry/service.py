@@ -1,0 +1,120 @@
+"""Models, their numbered versions and the aliases that point to them."""
+
+from dataclasses import asdict
+from importlib.metadata import version as installed
+
+from sqlalchemy import Select, delete, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from app import blobs
+from app.errors import ConflictError, NotFoundError
+from app.registry.references import LIVE, Reference
+from app.registry.schemas import Feature, Source
+from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
+from core import artifact
+from core.errors import listing, quote, unknown
+from core.model import Model
+from core.training import Trained
+
+_LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
+
+
+def register(
+    db: Session, name: str, algorithm: str, trained: Trained, source: Source, *, promote: bool
+) -> VersionRecord:
+    """Add a version. It goes live if it is the model's first, or if `promote` says so."""
+    insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
+    # This takes the model's row lock, so simultaneous trainings number their versions in turn.
+    count = insert(ModelRecord).values(name=name, last_version=1)
+    count = count.on_conflict_do_update(
+        index_elements=["name"], set_={"last_version": ModelRecord.last_version + 1}
+    )
+    version = VersionRecord(
+        model=name,
+        version=db.scalar(count.returning(ModelRecord.last_version)),
+        algorithm=algorithm,
+        solver=trained.solver,
+        params=trained.params,
+        fit_seconds=trained.fit_seconds,
+        metrics=asdict(trained.metrics),
+        dataset=source.model_dump(),
+        features=[Feature.model_validate(each).model_dump() for each in trained.model.encoder.features],
+        classes=list(trained.model.classes),
+        libraries=_LIBRARIES,
+    )
+    db.add(version)
+    db.flush()
+    blobs.write(db, version.id, artifact.dump(trained.model))
+    if promote or not db.get(AliasRecord, (name, LIVE)):
+        db.merge(AliasRecord(model=name, alias=LIVE, version=version.version))
+    db.flush()
+    db.refresh(version)
+    return version
+
+
+def live_versions() -> Select[VersionRecord]:
+    return select(VersionRecord).join(VersionRecord.alias_records).where(AliasRecord.alias == LIVE)
+
+
+def versions_of(db: Session, name: str) -> Select[VersionRecord]:
+    if not db.get(AliasRecord, (name, LIVE)):
+        known = db.scalars(select(AliasRecord.model).where(AliasRecord.alias == LIVE).limit(1000))
+        raise NotFoundError(f"{unknown('model', name, known)} POST /train makes one.")
+    return select(VersionRecord).where(VersionRecord.model == name)
+
+
+def find(db: Session, reference: Reference) -> VersionRecord:
+    name, alias = reference.name, reference.alias or LIVE
+    versions = versions_of(db, name)
+    if reference.version is not None:
+        if found := db.scalar(versions.where(VersionRecord.version == reference.version)):
+            return found
+        raise NotFoundError(
+            f"The model {quote(name)} has no version {reference.version}. "
+            "GET /models/{name}/versions lists them."
+        )
+    if found := db.scalar(versions.join(VersionRecord.alias_records).where(AliasRecord.alias == alias)):
+        return found
+    raise NotFoundError(unknown("alias", alias, db.scalars(select(AliasRecord.alias).filter_by(model=name))))
+
+
+def load(db: Session, version: VersionRecord) -> Model:
+    if not (stored := blobs.read(db, version.id)):
+        raise NotFoundError(f"The model {quote(version.model)} has just been deleted.")
+    return artifact.load(stored)
+
+
+def move_alias(db: Session, name: str, alias: str, version: int) -> AliasRecord:
+    _lock(db, name)
+    find(db, Reference(name, version, None))
+    return db.merge(AliasRecord(model=name, alias=alias, version=version))
+
+
+def remove_alias(db: Session, name: str, alias: str) -> None:
+    _lock(db, name)
+    find(db, Reference(name, None, alias))
+    if alias == LIVE:
+        raise ConflictError('Every model keeps its alias "live". Move it, or delete the model.')
+    db.execute(delete(AliasRecord).filter_by(model=name, alias=alias))
+
+
+def remove(db: Session, reference: Reference) -> None:
+    """Remove one version or, for a bare name, the whole model."""
+    _lock(db, reference.name)
+    doomed = [find(db, reference)]
+    if reference.version is None and reference.alias is None:
+        doomed = list(db.scalars(versions_of(db, reference.name)))
+        db.execute(delete(AliasRecord).filter_by(model=reference.name))
+    elif aliases := doomed[0].aliases:
+        raise ConflictError(
+            f"Version {doomed[0].version} is in use as {listing(aliases)}. Move or delete the alias first."
+        )
+    for version in doomed:
+        db.delete(version)
+        blobs.remove(db, version.id)
+
+
+def _lock(db: Session, name: str) -> None:
+    """Changes to one model take turns. A write does that on both databases."""
+    db.execute(update(ModelRecord).filter_by(name=name).values(last_version=ModelRecord.last_version))

@@ -1,0 +1,49 @@
+from typing import Any
+
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.database import Record, Table
+
+
+class ModelRecord(Table):
+    """Outlives its versions, so that a reference such as `tumours:3` never comes to mean something else."""
+
+    __tablename__ = "models"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    last_version: Mapped[int]
+
+
+class AliasRecord(Table):
+    __tablename__ = "aliases"
+    __table_args__ = (ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),)
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int]
+
+
+class VersionRecord(Record):
+    """Never changes. Its artifact is the blob of the same id."""
+
+    __tablename__ = "versions"
+    __table_args__ = (UniqueConstraint("model", "version"),)
+
+    model: Mapped[str] = mapped_column(ForeignKey("models.name"))
+    version: Mapped[int]
+    algorithm: Mapped[str]
+    solver: Mapped[str]
+    params: Mapped[dict[str, Any]]
+    fit_seconds: Mapped[float]
+    metrics: Mapped[dict[str, Any]]
+    dataset: Mapped[dict[str, Any]]
+    features: Mapped[list[Any]]
+    classes: Mapped[list[Any]]
+    libraries: Mapped[dict[str, Any]]
+
+    alias_records: Mapped[list[AliasRecord]] = relationship(lazy="selectin", viewonly=True)
+
+    @property
+    def aliases(self) -> list[str]:
+        return sorted(record.alias for record in self.alias_records)

@@ -1,0 +1,33 @@
+"""Settings, each read from the `TWINSERVE_*` variable of its name."""
+
+from typing import Literal
+
+from pydantic import ByteSize, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TWINSERVE_")
+
+    database_url: str = "sqlite:///twinserve.db"
+    max_upload_size: ByteSize = ByteSize(2**30)
+    max_predict_size: ByteSize = ByteSize(64 * 2**20)
+    memory_budget: ByteSize = ByteSize(2 * 2**30)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("database_url")
+    @classmethod
+    def _choose_driver(cls, text: str) -> str:
+        remedy = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+        try:
+            url = make_url(text)
+        except ArgumentError:
+            raise ValueError(remedy) from None
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg").render_as_string(hide_password=False)
+        # Workers are other processes, so they could not share a database held in memory.
+        if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+            raise ValueError(remedy)
+        return text

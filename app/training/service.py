@@ -1,0 +1,51 @@
+"""Accept a training request, after every check that needs no fit."""
+
+from sqlalchemy.orm import Session
+
+from app.datasets import service as datasets
+from app.datasets.tables import DatasetRecord
+from app.errors import InvalidError
+from app.jobs import service as jobs
+from app.jobs.queue import Queue
+from app.settings import Settings
+from app.training.schemas import Algorithm, TrainRequest
+from core import catalogue, parameters, training
+from core.errors import listing, quote
+from core.examples import Examples, examples_of
+from core.resources import memory_budget
+
+_LIKELY_CLASSES = 20
+
+
+def algorithms() -> list[Algorithm]:
+    return [
+        Algorithm(
+            name=name,
+            summary=(estimator.__doc__ or "").partition("\n")[0],
+            params=parameters.model_of(estimator).model_json_schema() | {"additionalProperties": False},
+        )
+        for name, estimator in catalogue.ALGORITHMS.items()
+    ]
+
+
+def start(db: Session, queue: Queue, settings: Settings, request: TrainRequest, key: str | None) -> str:
+    """The id of the job."""
+    if earlier := jobs.find_retried(db, key, request):
+        return earlier.id
+    estimator = catalogue.create(request.algorithm, request.params)
+    dataset = datasets.find(db, request.dataset)
+    with memory_budget(settings.memory_budget):
+        training.check(estimator, load_examples(db, dataset, request)[1])
+    return jobs.submit(db, queue, "train", request, dataset.id, key).id
+
+
+def load_examples(db: Session, dataset: DatasetRecord, request: TrainRequest) -> tuple[str, Examples]:
+    """The target's name, and the rows to learn from."""
+    table = datasets.load(db, dataset)
+    if not (target := request.target or dataset.target):
+        likely = [name for name in table.column_names if 1 < len(table[name].unique()) <= _LIKELY_CLASSES]
+        raise InvalidError(
+            f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
+            f"Candidates: {listing(likely or table.column_names)}."
+        )
+    return target, examples_of(table, target, request.exclude)

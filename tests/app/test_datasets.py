@@ -1,0 +1,119 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from tests.app.replies import assert_refused
+from tests.samples import DATA
+
+
+def profile(dataset):
+    return dataset["rows"], dataset["target"], dataset["columns"]
+
+
+def test_an_upload_reports_what_pandas_finds(api):
+    frame = pd.read_csv(DATA / "vote.csv")
+    dataset = api.upload(DATA / "vote.csv")
+
+    assert (dataset["name"], dataset["rows"], dataset["target"]) == ("vote", len(frame), "class")
+    assert {each["name"]: each["missing"] for each in dataset["columns"]} == frame.isna().sum().to_dict()
+    assert api.get(f"/datasets/{dataset['id']}").json() == dataset
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame: frame.to_json(orient="records"),
+        lambda frame: frame.to_json(orient="split"),
+        lambda frame: frame.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"),
+        lambda frame: gzip.compress(frame.to_csv(index=False).encode()),
+    ],
+    ids=["records", "columns and data", "Windows", "gzip"],
+)
+def test_every_form_of_a_table_gives_the_same_dataset(api, save):
+    frame = pd.DataFrame({"size": [1.5, None, 3], "town": ["a, b", "c", None], "label": [0, 1, 1]})
+    reply = api.post("/datasets", content=save(frame))
+
+    assert profile(reply.json()) == profile(api.upload(frame.to_csv(index=False)))
+    assert [each["type"] for each in reply.json()["columns"]] == ["number", "category", "number"]
+
+
+def test_options_work_in_the_query_and_in_the_form(api):
+    file, options = "a;b\n1;x\n2;y\n", {"separator": ";", "target": "b", "types": '{"a": "category"}'}
+    in_query, in_form = (
+        api.post("/datasets", content=file, params=options).json(),
+        api.upload(file, **options),
+    )
+
+    assert profile(in_query) == profile(in_form)
+    assert (in_form["target"], in_form["columns"][0]["type"]) == ("b", "category")
+
+
+def test_a_name_points_to_the_newest_upload_and_older_ones_remain(api):
+    old, new = (api.upload("a,y\n" + "1,x\n" * rows, name="ventes d'été") for rows in (2, 3))
+
+    assert api.get("/datasets/ventes d'été").json() == new
+    assert api.delete(f"/datasets/{new['id']}").status_code == 204
+    assert api.get("/datasets/ventes d'été").json() == old
+    assert_refused(api.get(f"/datasets/{new['id']}"), 404, "no dataset")
+
+
+def test_pages_list_every_dataset_once_newest_first(api):
+    uploaded = [api.upload("a,y\n1,x\n")["id"] for _ in range(5)]
+    listed, page = [], api.get("/datasets", params={"limit": 2}).json()
+    while listed.extend(each["id"] for each in page["items"]) or page["next"]:
+        page = api.get("/datasets", params={"limit": 2, "cursor": page["next"]}).json()
+
+    assert listed[:5] == uploaded[::-1]
+    assert len(set(listed)) == len(listed)
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (b"", "empty"),
+        (b" \n\n", "empty"),
+        (b"a,class", "empty"),
+        (b"[]", "empty"),
+        (b"a,b,class\n1,2,x\n1,x\n", "Line 3 has 2 values, and the header has 3"),
+        (b'{"columns": ["a", "y"], "data": [[1, 2], [1]]}', "Row 1 must be an array of 2"),
+        (b"age,y\n30,a\n41,b\nforty,a\n", 'Row 2, column "age": "forty" is not a number'),
+        (b"age,y\n30,a\n-Inf,b\n", 'Row 1, column "age": "-Inf" is not a finite number'),
+        (b"age,y\n30,a\n1e999,b\n", "not a finite number"),
+        (b'[{"age": 1, "y": 0}, {"age": Infinity, "y": 1}]', 'Row 1, column "age".*not a finite'),
+        (b'[{"age": [1], "y": 0}]', "nested"),
+        (b'[{"age": 1', "not valid JSON"),
+        (b'{"age": 1}', "not a table"),
+        (b'[{"a": "\\ud800", "y": 1}]', "UTF-8"),
+        (b"a,a,y\n1,2,x\n", '2 columns are called "a"'),
+        (b"\x1f\x8b\x08 cut short", "damaged"),
+    ],
+)
+def test_a_bad_file_is_refused_and_leaves_nothing(api, file, cause):
+    assert_refused(api.post("/datasets?name=refused", content=file), 422, cause)
+    assert api.get("/datasets/refused").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": "clas"}, 'Did you mean "class"'),
+        ({"tagret": "class"}, 'Did you mean "target"'),
+        ({"name": "a/b"}, "cannot be a name"),
+        ({"types": '{"class": "number"}'}, '"x" is not a number'),
+    ],
+)
+def test_a_bad_option_is_refused(api, options, cause):
+    file = "a,class\n1,x\n"
+    assert_refused(api.post("/datasets", content=file, params=options), 422, cause)
+    assert_refused(api.post("/datasets", files={"file": file}, data=options), 422, cause)
+
+
+def test_a_form_without_the_file_is_refused(api):
+    assert_refused(api.post("/datasets", files={"data": "a,y\n1,x"}), 422, 'field "file"')
+
+
+def test_an_upload_past_the_limit_is_refused_however_it_comes(api):
+    large = b"a,y\n" + b"1,x\n" * 2**20
+    for content in (large, iter([large]), gzip.compress(large)):
+        assert_refused(api.post("/datasets", content=content), 413, "4.0 MiB.*TWINSERVE_MAX_UPLOAD_SIZE")

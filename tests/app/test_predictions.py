@@ -1,0 +1,71 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.app.replies import assert_refused
+from tests.samples import DATA, SETOSA
+
+
+def test_objects_in_any_order_and_arrays_give_the_same_answer(api):
+    rows = [list(SETOSA.values()), dict(reversed(SETOSA.items())) | {"note": "ignored"}]
+    answer = api.predict("iris", rows, probabilities=True)
+
+    assert answer["predictions"] == ["setosa"] * 2
+    assert answer["classes"] == ["setosa", "versicolor", "virginica"]
+    assert answer["probabilities"][0] == pytest.approx(answer["probabilities"][1])
+    assert sum(answer["probabilities"][0]) == pytest.approx(1)
+
+
+def test_a_row_gets_the_same_label_alone_and_among_thousands(api, iris):
+    rows = iris[0].to_numpy().tolist()
+    alone = [api.predict("iris", [row])["predictions"][0] for row in rows]
+
+    assert api.predict("iris", rows * 100)["predictions"] == alone * 100
+    assert api.predict("iris", []) == {"model": "iris", "version": 1, "predictions": []}
+
+
+def test_categories_and_missing_values_are_served(api):
+    api.train(dataset=api.upload(DATA / "vote.csv")["id"], model="votes")
+    frame = pd.read_csv(DATA / "vote.csv")
+
+    predictions = api.predict("votes", json.loads(frame.to_json(orient="records")))["predictions"]
+    assert (frame["class"] == predictions).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "labels", [[-1, 10], [False, True], ["1", "2"], ["hid", "hId"], [0.5, 1.5], ["NA", "é"]]
+)
+def test_labels_keep_their_type(api, labels):
+    records = [{"x": row, "y": labels[row >= 10]} for row in range(20)]
+    dataset = api.post("/datasets", json=records).json()
+    api.train(dataset=dataset["id"])
+
+    assert json.dumps(api.predict(dataset["name"], [[0], [19]])["predictions"]) == json.dumps(labels)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ('{"model": "irsi", "rows": []}', 404, 'Did you mean "iris"'),
+        ('{"model": "iris:9", "rows": []}', 404, "no version 9"),
+        ('{"model": "iris@lvie", "rows": []}', 404, 'Did you mean "live"'),
+        ('{"model": "iris:x", "rows": []}', 422, "not a model reference"),
+        ('{"model": "\\u0000\\ud800", "rows": []}', 422, "model"),
+        ('{"model": "iris"}', 422, 'needs "rows"'),
+        ('{"model": "iris", "rows": [], "probability": true}', 422, 'Did you mean "probabilities"'),
+        ('{"model": "iris", "rows": [[1, 2, 3, 4], [1, 2, 3]]}', 422, "Row 1 has 3 values.*needs 4"),
+        ('{"model": "iris", "rows": [[1, "two", 3, 4]]}', 422, 'Row 0, column "sepal_width": "two"'),
+        ('{"model": "iris", "rows": [[1, 2, Infinity, 4]]}', 422, '"petal_length".*not a finite'),
+        ('{"model": "iris", "rows": [[1, 2, 3, NaN]]}', 422, '"petal_width".*not a finite'),
+        ('{"model": "iris", "rows": [[1e999, 2, 3, 4]]}', 422, '"sepal_length".*not a finite'),
+        ('{"model": "iris", "rows": [{"sepal_length": 1}]}', 422, 'no column "sepal_width"'),
+        ('{"model": "iris", "rows": [1, 2, 3, 4]}', 422, "Send an array"),
+        ('{"model": ', 422, "not valid JSON"),
+        ("[]", 422, "JSON object"),
+        pytest.param("[" * 100_000, 422, "not valid JSON", id="deep"),
+        pytest.param(" " * 3 * 2**20, 413, "TWINSERVE_MAX_PREDICT_SIZE", id="large"),
+    ],
+)
+def test_a_bad_request_is_refused(api, body, status, cause):
+    assert_refused(api.post("/predict", content=body), status, cause)

@@ -1,0 +1,56 @@
+"""Data, databases and real server processes for every test."""
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from benchmarks.server import Service
+from tests.postgres import Postgres, find_binaries, skip_unless
+from tests.samples import DATA
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def wdbc():
+    frame = pd.read_csv(DATA / "wdbc.csv")
+    return frame.drop(columns="class"), frame["class"]
+
+
+@pytest.fixture(scope="session")
+def iris():
+    frame = pd.read_csv(DATA / "iris.csv")
+    return frame.drop(columns="class"), frame["class"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    skip_unless(find_binaries(), "Postgres is not installed (initdb was not found)")
+    with Postgres() as server:
+        yield server
+
+
+def _database_url(request, folder):
+    if request.param == "sqlite":
+        return f"sqlite:///{folder}/twinserve.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def service(request, tmp_path):
+    """An empty database, with nothing running on it yet."""
+    with Service(_database_url(request, tmp_path), tmp_path) as service:
+        yield service
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def api(request, tmp_path_factory):
+    """A server that many tests share, so each uses names of its own. It has the dataset and model "iris"."""
+    folder = tmp_path_factory.mktemp("server")
+    limits = {"max_upload_size": "4MiB", "max_predict_size": "2MiB"}
+    with Service(_database_url(request, folder), folder, **limits) as service:
+        api = service.serve()
+        api.upload(DATA / "iris.csv")
+        api.train(dataset="iris")
+        yield api

@@ -1,0 +1,60 @@
+"""A throwaway Postgres server."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from benchmarks.server import free_port
+
+
+def skip_unless(found, reason):
+    """A developer's machine may lack a program. CI may not."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def find_binaries():
+    # Debian keeps the server's programs off the PATH.
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[-1:], shutil.which("initdb")][0]
+    return found and Path(found).resolve().parent
+
+
+class Postgres:
+    def __enter__(self):
+        self._folder, self._port = Path(tempfile.mkdtemp()), free_port()
+        # Postgres refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run(
+            "initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
+        )
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-p {self._port} -k '' -h 127.0.0.1 -F"
+        self._run("pg_ctl", "start", "--wait", "--options", options, "--log", self._folder / "log")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=fast")
+
+    def new_database(self):
+        server, name = f"postgresql://postgres@127.0.0.1:{self._port}", f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [find_binaries() / program, *arguments, "--pgdata", self._folder / "data"]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
