@@ -15,8 +15,8 @@ from app.jobs.supervisor import default_slots, job_slots
 from app.migrate import NewerDatabaseError, migrate
 from app.settings import Settings
 
-TASKS = {"train": "app.training.task:train"}
-"""What runs each kind of job. Given by name, so that only a compute process imports the mathematics."""
+TASKS = {"train": "app.training.task"}
+"""The `Task` for each kind of job. Given by name, for a compute process to import."""
 
 _DRAIN_SECONDS = 10
 

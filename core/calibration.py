@@ -17,8 +17,8 @@ _REACH = 20.0
 """The link goes on this many deviations past the scores that it was fitted to, and is level after that."""
 _PRIOR_SLOPE = 1.0
 _SLOPE_PRIOR = 0.05
-_SMOOTHNESS = 2.0
-_BIAS_PRIOR = 1.0
+_SMOOTHNESS = 1.0
+_BIAS_PRIOR = 10.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Calibration:
     knots: Floats
     heights: Floats
     biases: Floats
+    handicaps: Floats
+    """Added to the logits to decide, but not to give probabilities. They favour rare classes, if asked to."""
 
     def logits(self, scores: Floats) -> Floats:
         logits: Floats = np.interp(scores, self.knots, self.heights) + self.biases
@@ -61,4 +63,4 @@ def calibrate(scores: Floats, labels: Ints, weights: Floats) -> Calibration:
     bounds = [(0.01, np.inf)] * segments + [(-np.inf, np.inf)] * classes
     best = minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x
     heights = np.concatenate([[0], np.cumsum(best[:segments] * np.diff(knots) / unit)])
-    return Calibration(knots, heights - heights[1], best[segments:])
+    return Calibration(knots, heights - heights[1], best[segments:], np.zeros(classes))

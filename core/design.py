@@ -3,19 +3,30 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints, Mask
+from core.cholesky import Cholesky
 from core.layers import Layer, Linear
 from core.scaling import Scaler
 
 Result = TypeVar("Result")
+Precision = Literal["single", "by size", "double"]
 
-_SINGLE_PRECISION_FROM = 4000
-"""From this many rows H is kept in float32. Sums over blocks, and every factorisation, stay in float64."""
+_SINGLE_PRECISION_FROM = 250_000
+"""From this many cells H is kept in float32. Sums over blocks, and every factorisation, stay in float64."""
+
+
+def times(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix, in the matrix's precision. BLAS is twice as fast on a few vectors one by one."""
+    vectors = vectors.astype(matrix.dtype, copy=False)
+    if vectors.ndim == 2 and len(vectors) <= 6:
+        return np.array([np.dot(vector, matrix) for vector in vectors])
+    product: Floats = np.dot(vectors, matrix)
+    return product
 
 
 def block_rows(width: int) -> int:
@@ -26,15 +37,23 @@ class Design:
     """H with its rows' labels and weights. Blocks that do not fit in `room` bytes are remade on each pass."""
 
     def __init__(
-        self, rows: Floats, labels: Ints, weights: Floats, scaler: Scaler, layer: Layer, room: int
+        self,
+        rows: Floats,
+        labels: Ints,
+        weights: Floats,
+        scaler: Scaler,
+        layer: Layer,
+        room: int,
+        precision: Precision,
     ) -> None:
         self.labels = labels
         self.weights = weights
+        self._factors: dict[float, Cholesky] = {}
         self.width = layer.width
         is_tame = not (isinstance(layer.nodes, Linear) or scaler.is_identity)
-        self.dtype: np.dtype[np.floating[Any]] = np.dtype(
-            np.float32 if is_tame and len(rows) >= _SINGLE_PRECISION_FROM else np.float64
-        )
+        is_large = len(rows) * self.width >= _SINGLE_PRECISION_FROM
+        is_single = is_tame and {"single": True, "by size": is_large, "double": False}[precision]
+        self.dtype: np.dtype[np.floating[Any]] = np.dtype(np.float32 if is_single else np.float64)
         self._rows, self._scaler, self._layer = rows, scaler, layer
         count = -(-len(rows) // block_rows(self.width))
         size = -(-len(rows) // (count if count == 1 else count + count % 2))
@@ -53,8 +72,9 @@ class Design:
 
     def values(self, planes: Floats, rows: Mask | None = None) -> Floats:
         """f(x): one row for each plane, one column for each training row or for those chosen."""
-        cast = planes.astype(self.dtype, copy=False)
-        parts = self.map(lambda hidden, block: cast @ (hidden if rows is None else hidden[rows[block]]).T)
+        parts = self.map(
+            lambda hidden, block: times(planes, (hidden if rows is None else hidden[rows[block]]).T)
+        )
         return np.concatenate(list(parts), axis=-1, dtype=np.float64)
 
     def take(self, rows: Mask) -> Floats:
@@ -63,7 +83,7 @@ class Design:
 
     def combine(self, coefficients: Floats) -> Floats:
         """Hᵀc."""
-        return self._total(lambda hidden, block: coefficients[..., block].astype(self.dtype) @ hidden)
+        return self.total(lambda hidden, block: times(coefficients[..., block], hidden))
 
     def gram(self, weights: Floats, *, precise: bool = False, centre: Floats | None = None) -> Floats:
         """HᵀWH, about `centre` if given. Weights of very different sizes need `precise`: float64."""
@@ -78,16 +98,23 @@ class Design:
             weighted = hidden.astype(root.dtype, copy=False) if (root == 1).all() else hidden * root[:, None]
             return weighted.T @ weighted
 
-        return self._total(product)
+        return self.total(product)
 
     @cached_property
     def shared_gram(self) -> Floats:
         """HᵀWH with the rows' own weights: the one Gram matrix that serves every plane."""
         return self.gram(self.weights)
 
+    def factor(self, ridge: float) -> Cholesky:
+        """Of the shared Gram matrix. Settings that are tried on one fold share it."""
+        if ridge not in self._factors:
+            self._factors = {ridge: Cholesky(self.shared_gram, ridge)}
+        return self._factors[ridge]
+
     def without(self, rows: Mask) -> Self:
         """The same H with some rows left out of the fit, at the price of those rows' Gram matrix alone."""
         fold = copy(self)
+        fold._factors = {}
         fold.weights = self.weights * ~rows
         fold.shared_gram = self.shared_gram - self.gram(self.weights * rows)
         return fold
@@ -95,7 +122,7 @@ class Design:
     def _make(self, block: slice) -> Floats:
         return self._layer(self._scaler(self._rows[block]).astype(self.dtype, copy=False))
 
-    def _total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
+    def total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
         parts = self.map(work)
         total = next(parts).astype(np.float64, copy=False)
         for part in parts:

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from core.arrays import Floats
 
-LayerName = Literal["linear", "sigmoid", "sparse", "rbf"]
+LayerName = Literal["linear", "sigmoid", "sparse", "rbf", "greedy"]
 
 _JITTER = 1e-6
 """Added to the landmarks' kernel matrix, which is singular when two of them coincide."""
@@ -53,6 +53,15 @@ class Gaussian:
         # Rounding can pass 0, and subnormal results would slow every later product.
         return np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
 
+    def mean_square_slopes(self, planes: Floats, rows: Floats) -> Floats:
+        """For each column, the square of ∂f/∂x: averaged over the rows and summed over the planes."""
+        kernel = self.activate(rows)
+        total = np.zeros(rows.shape[1])
+        for weights in planes[:, :-1]:
+            slopes = kernel @ (weights[:, None] * self.landmarks) - (kernel @ weights)[:, None] * rows
+            total += (2 * self.gamma) ** 2 * (slopes * slopes).mean(axis=0)
+        return total
+
     @cached_property
     def _expansion(self) -> tuple[Floats, Floats]:
         """The exponent as one product with [‖x‖², 1, x], about a centre that keeps the terms small."""
@@ -89,14 +98,14 @@ class Layer:
         return np.column_stack([np.dot(planes[:, :-1], self.mixing), planes[:, -1]])
 
 
-def linear(rows: Floats) -> Layer:
-    return Layer(Linear(), rows.shape[1] + 1)
+def linear(columns: int) -> Layer:
+    return Layer(Linear(), columns + 1)
 
 
-def sigmoid(rows: Floats, nodes: int, gain: float, rng: np.random.Generator) -> Layer:
+def sigmoid(columns: int, nodes: int, gain: float, rng: np.random.Generator) -> Layer:
     """The extreme learning machine's random nodes, with weights N(0, gain²/d)."""
-    weights = rng.normal(0, gain / np.sqrt(rows.shape[1]), (rows.shape[1], nodes))
-    return _logistic(weights, rng.normal(0, gain, nodes))
+    weights = rng.normal(0, gain / np.sqrt(columns), (columns, nodes))
+    return logistic(weights, rng.normal(0, gain, nodes))
 
 
 def sparse(rows: Floats, nodes: int, gain: float, rng: np.random.Generator) -> Layer:
@@ -107,18 +116,17 @@ def sparse(rows: Floats, nodes: int, gain: float, rng: np.random.Generator) -> L
     weights = rng.normal(size=(columns, nodes)) * is_read
     weights *= gain / np.linalg.norm(weights, axis=0)
     anchors = rows[rng.integers(len(rows), size=nodes)]
-    return _logistic(weights, -np.einsum("ij,ji->i", anchors, weights))
+    return logistic(weights, -np.einsum("ij,ji->i", anchors, weights))
 
 
-def rbf(rows: Floats, nodes: int, gamma: float, rng: np.random.Generator) -> Layer:
+def rbf(landmarks: Floats, gamma: float) -> Layer:
     """The Nyström map: h(x)·h(z) is the Gaussian kernel, exactly so where z is a landmark."""
-    gaussian = Gaussian(rows[rng.permutation(len(rows))[:nodes]], gamma)
-    kernel = squareform(np.exp(np.maximum(-gamma * pdist(gaussian.landmarks, "sqeuclidean"), -40)))
+    kernel = squareform(np.exp(np.maximum(-gamma * pdist(landmarks, "sqeuclidean"), -40)))
     np.fill_diagonal(kernel, 1 + _JITTER)
     whitening, _ = lapack.dtrtri(cholesky(kernel, lower=True, check_finite=False), lower=True)
-    return Layer(gaussian, len(kernel) + 1, whitening)
+    return Layer(Gaussian(landmarks, gamma), len(kernel) + 1, whitening)
 
 
-def _logistic(weights: Floats, biases: Floats) -> Layer:
+def logistic(weights: Floats, biases: Floats) -> Layer:
     """σ(xW + b) − ½, divided by √nodes so that one ridge suits any number of nodes."""
     return Layer(Sigmoid(weights / 2, biases / 2), len(biases) + 1, 0.5 / len(biases) ** 0.5)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Floats, Ints, Mask
-from core.design import Design
+from core.design import Design, times
 from core.distances import Penalty
 
 ALL = slice(None)
@@ -77,12 +77,10 @@ class Objective:
 
     def value_and_gradient(self, planes: Floats, design: Design) -> tuple[Floats, Floats]:
         """J and ∇J/2, in one pass over H."""
-        cast = planes.astype(design.dtype, copy=False)
 
         def of_block(hidden: Floats, block: slice) -> tuple[Floats, Floats]:
-            values = (cast @ hidden.T).astype(np.float64, copy=False)
-            pull = self.pull(values, design, block).astype(design.dtype, copy=False)
-            return self.cost(values, design, block), pull @ hidden
+            values = times(planes, hidden.T).astype(np.float64, copy=False)
+            return self.cost(values, design, block), times(self.pull(values, design, block), hidden)
 
         value, gradient = self.ridge * (planes * planes).sum(axis=1), self.ridge * planes
         for cost, pulled in design.map(of_block):

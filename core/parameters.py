@@ -12,6 +12,7 @@ from core.layers import LayerName
 from core.predictor import RuleName
 from core.scaling import ScalingName
 from core.solvers.planes import SolverName
+from core.tuning.goals import MetricName
 
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -53,6 +54,7 @@ ClassWeight = Annotated[
     Literal["balanced"] | dict[Any, Positive] | None,
     Field(description='"balanced", or a weight for each label. A label left out weighs 1.'),
 ]
+Metric = Annotated[MetricName, Field(description="What the tuning and the calibrated rule aim for.")]
 Tol = Annotated[Share, Field(description="Stop when the objective can fall by less than this share.")]
 MaxIter = Annotated[int, Field(ge=1, le=1_000_000, description="Most steps that a solver may take.")]
 Seed = Annotated[

@@ -35,7 +35,9 @@ class Predictor:
             return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
         values = self.nodes.activate(self.scaler(rows)) @ self.planes[:, :-1].T + self.planes[:, -1]
         logits = self.calibration.logits(self.readout.scores(values))
-        return self.readout.nearest(values) if self.rule == "nearest" else logits, logits
+        if self.rule == "nearest":
+            return self.readout.nearest(values), logits
+        return logits + self.calibration.handicaps, logits
 
     def predict(self, rows: Floats) -> Ints:
         """Each row's class, as an index."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.arrays import Floats
 
-ScalingName = Literal["robust", "standard", "none"]
+ScalingName = Literal["robust", "relevance", "trimmed", "standard", "none"]
 
 CLIP = 3.0
 _IQR_OF_NORMAL = 1.349
@@ -17,36 +17,49 @@ _FARTHEST = 1e15
 
 @dataclass(frozen=True)
 class Scaler:
-    """z = (x − centre)/spread, then 3·tanh(z/3) if `soft_clip`."""
+    """z = (x − centre)/spread, and then reach·tanh(z/3) if there is a reach."""
 
     centre: Floats
     spread: Floats
-    soft_clip: bool
+    reach: Floats | None = None
 
     @property
     def is_identity(self) -> bool:
-        return not (self.soft_clip or self.centre.any() or (self.spread != 1).any())
+        return self.reach is None and not self.centre.any() and bool((self.spread == 1).all())
 
     def __call__(self, rows: Floats) -> Floats:
         with np.errstate(over="ignore"):
             scaled = (rows - self.centre) / self.spread
-        if self.soft_clip:
-            return CLIP * np.tanh(scaled / CLIP)
-        return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
+        if self.reach is None:
+            return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
+        scaled /= CLIP
+        return np.multiply(np.tanh(scaled, out=scaled), self.reach, out=scaled)
 
 
-def fit_scaler(name: ScalingName, rows: Floats) -> Scaler:
-    if name == "none":
-        return Scaler(np.zeros(rows.shape[1]), np.ones(rows.shape[1]), soft_clip=False)
+def identity(rows: Floats) -> Scaler:
+    return Scaler(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
+
+
+def standard(rows: Floats, typical: Floats | None = None) -> Scaler:
+    """Mean and deviation: of the typical rows, if they are given."""
+    return Scaler(*_measure(rows, rows if typical is None else typical, by_quartiles=False))
+
+
+def robust(rows: Floats, typical: Floats) -> Scaler:
+    """The typical rows' median and interquartile range, then the soft clip 3·tanh(z/3)."""
+    return Scaler(*_measure(rows, typical, by_quartiles=True), np.full(rows.shape[1], CLIP))
+
+
+def _measure(rows: Floats, typical: Floats, *, by_quartiles: bool) -> tuple[Floats, Floats]:
     # A power of two changes no digit, and keeps the squares of huge and tiny columns in range.
     size = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=0))[1] - 1)
-    rows = rows / size
-    low, first, median, third, high = np.quantile(rows, [0, 0.25, 0.5, 0.75, 1], axis=0)
-    spread = rows.std(axis=0)
-    if name == "robust":
+    rows, typical = rows / size, np.sort(typical / size, axis=0)
+    low, first, median, third, high = typical[np.rint(np.linspace(0, len(typical) - 1, 5)).astype(int)]
+    spread = typical.std(axis=0)
+    if by_quartiles:
         spread = np.where(third > first, (third - first) / _IQR_OF_NORMAL, spread)
     # A flag is measured by its step. Its deviation would make the rarest category the loudest.
-    is_flag = ((rows == low) | (rows == high)).all(axis=0)
-    spread = np.where(is_flag, (high - low) / 2, spread)
-    centre = median if name == "robust" else rows.mean(axis=0)
-    return Scaler(centre * size, np.where(spread * size > 0, spread * size, 1.0), soft_clip=name == "robust")
+    is_flag = ((typical == low) | (typical == high)).all(axis=0)
+    step = np.where(high > low, high - low, np.ptp(rows, axis=0))
+    spread = np.where(is_flag, step / 2, spread) * size
+    return (median if by_quartiles else typical.mean(axis=0)) * size, np.where(spread > 0, spread, 1.0)

@@ -1,14 +1,14 @@
 """From examples to a model, with metrics that can be believed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from core.arrays import Mask
+from core.arrays import Floats, Ints, Mask
 from core.encoding import Encoder
 from core.errors import SolverError
 from core.estimators.base import NOT_CONVERGED, PlaneClassifier
@@ -19,56 +19,71 @@ from core.model import Model
 
 Report = Callable[[str, int, int], None]
 """Called with the stage, the steps done and the steps in all."""
+Answers = tuple[Ints, Ints, Floats]
+"""Some rows' true labels, predicted labels and probabilities."""
 
-_METRIC_ROWS = 2000
+METRIC_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    params: dict[str, Any]
+    solver: str
+    seconds: float
 
 
 @dataclass(frozen=True)
 class Trained:
-    model: Model
+    fitted: Fitted
     metrics: Metrics
-    params: dict[str, Any]
-    solver: str
-    fit_seconds: float
 
 
-def check(estimator: PlaneClassifier, examples: Examples) -> None:
-    """Raise now for whatever is sure to stop `train`."""
-    estimator.check(
-        len(examples.labels), Encoder.fit(examples.features).width, np.array(examples.classes, object)
-    )
+def check(estimators: Iterable[PlaneClassifier], examples: Examples) -> None:
+    """Raise now for whatever is sure to stop one of them."""
+    shape = len(examples.labels), Encoder.fit(examples.features).width
+    for estimator in estimators:
+        estimator.check(*shape, np.array(examples.classes, object))
 
 
-def train(estimator: PlaneClassifier, examples: Examples, report: Report = lambda *_: None) -> Trained:
+def train(
+    estimator: PlaneClassifier,
+    examples: Examples,
+    report: Report = lambda *_: None,
+    folds: list[tuple[Mask, PlaneClassifier]] | None = None,
+) -> Trained:
     """Fit to all rows. Each fold of the metrics repeats the whole fit, encoder and tuning included."""
-    labels = examples.labels
-    folds = held_out_folds(labels, _METRIC_ROWS, estimator.random_state or 0)
+    if folds is None:
+        masks = held_out_folds(examples.labels, METRIC_ROWS, estimator.random_state or 0)
+        folds = [(held, estimator) for held in masks]
 
     report("fitting", 0, len(folds) + 1)
-    started = time.perf_counter()
-    encoder, fitted = _fit(estimator, examples, np.ones(len(labels), bool))
-    fit_seconds = time.perf_counter() - started
-
+    fitted = fit(estimator, examples, np.ones(len(examples.labels), bool))
     answers = []
-    for done, held in enumerate(folds, start=1):
+    for done, (held, measured) in enumerate(folds, start=1):
         report("measuring", done, len(folds) + 1)
-        fold_encoder, fold_fitted = _fit(estimator, examples, ~held)
-        rows = fold_encoder.encode_table(examples.features.filter(held))
-        answers.append((labels[held], *fold_fitted.predictor_.predict_with_probabilities(rows)))
-    truth, predicted, probabilities = map(np.concatenate, zip(*answers, strict=True))
-
-    model = Model(encoder, fitted.predictor_, tuple(examples.classes))
-    metrics = measure(truth, predicted, probabilities, examples.classes)
-    return Trained(model, metrics, fitted.params_, fitted.solver_, fit_seconds)
+        answers.append(answer(fit(measured, examples, ~held).model, examples, held))
+    return Trained(fitted, measure_all(answers, examples))
 
 
-def _fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> tuple[Encoder, PlaneClassifier]:
+def fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> Fitted:
+    started = time.perf_counter()
     features = examples.features if rows.all() else examples.features.filter(rows)
-    encoder = Encoder.fit(features)
-    fitted: PlaneClassifier = clone(estimator)
+    encoder, fitted = Encoder.fit(features), clone(estimator)
     fitted.fit_labels(
         encoder.encode_table(features), examples.labels[rows], np.array(examples.classes, object)
     )
     if not fitted.converged_:
         raise SolverError(NOT_CONVERGED)
-    return encoder, fitted
+    model = Model(encoder, fitted.predictor_, tuple(examples.classes))
+    return Fitted(model, fitted.params_, fitted.solver_, time.perf_counter() - started)
+
+
+def answer(model: Model, examples: Examples, rows: Mask) -> Answers:
+    matrix = model.encoder.encode_table(examples.features.filter(rows))
+    return examples.labels[rows], *model.predictor.predict_with_probabilities(matrix)
+
+
+def measure_all(answers: list[Answers], examples: Examples) -> Metrics:
+    truth, predicted, probabilities = map(np.concatenate, zip(*answers, strict=True))
+    return measure(truth, predicted, probabilities, examples.classes)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -22,6 +23,10 @@ def blobs(classes=2, rows=40, columns=3, distance=2.5, seed=0):
 def blobs_csv(**shape):
     rows, labels = blobs(**shape)
     return pd.DataFrame(rows.round(3)).add_prefix("x").assign(label=labels).to_csv(index=False)
+
+
+def table_of(rows, labels):
+    return pa.table({f"x{place}": column for place, column in enumerate(rows.T)} | {"y": labels})
 
 
 def with_constant(rows):

@@ -54,7 +54,6 @@ def upgrade() -> None:
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("dataset_id", sa.Text(), nullable=True),
-        sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("error", sa.JSON(), nullable=True),
@@ -81,6 +80,7 @@ def upgrade() -> None:
         sa.Column("params", sa.JSON(), nullable=False),
         sa.Column("fit_seconds", sa.Double(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
+        sa.Column("grid", sa.JSON(), nullable=False),
         sa.Column("dataset", sa.JSON(), nullable=False),
         sa.Column("features", sa.JSON(), nullable=False),
         sa.Column("classes", sa.JSON(), nullable=False),
@@ -101,4 +101,15 @@ def upgrade() -> None:
             name=op.f("fk_aliases_model_version"),
         ),
         sa.PrimaryKeyConstraint("model", "alias", name=op.f("pk_aliases")),
+    )
+    op.create_table(
+        "steps",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("is_done", sa.Boolean(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.Column("error", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_steps_job_id")),
+        sa.PrimaryKeyConstraint("job_id", "place", name=op.f("pk_steps")),
     )

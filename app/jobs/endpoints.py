@@ -13,7 +13,7 @@ from app.jobs.following import follow, wait_for
 from app.jobs.queue import Queue
 from app.jobs.schemas import OPEN_STATES, Job, State
 from app.jobs.tables import JobRecord
-from app.schemas import Name, Page, Paging, example
+from app.schemas import Name, Page, Paging
 
 router = APIRouter(tags=["jobs"])
 
@@ -26,7 +26,9 @@ async def _queue(request: Request) -> Queue:
 JobQueue = Annotated[Queue, Depends(_queue)]
 Wait = Annotated[
     float,
-    Query(ge=0, le=3600, description="Seconds to wait for the job to end.", openapi_examples=example(60)),
+    Query(
+        ge=0, le=3600, description="Seconds to wait for the job to end.", json_schema_extra={"example": 60}
+    ),
 ]
 IdempotencyKey = Annotated[
     str | None,

@@ -12,9 +12,10 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from app import database, logs
 from app.database import OUTAGES, Sessions
-from app.jobs import heartbeats, queue, service
+from app.jobs import heartbeats, queue, steps
 from app.jobs.compute import Compute
 from app.jobs.processes import follow_parent
+from app.jobs.queue import Queue, Step
 from app.settings import Settings
 
 _POLL_SECONDS = 0.05
@@ -26,8 +27,9 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     logs.configure(settings)
-    slot_id, sessions = database.new_id(), database.open_sessions(database.connect(settings))
-    runner = _Runner(sessions, Compute(settings, tasks, threads), stopping)
+    slot_id, engine = database.new_id(), database.connect(settings)
+    sessions = database.open_sessions(engine)
+    runner = _Runner(sessions, Queue(engine), Compute(settings, tasks, threads), stopping)
 
     DBOS(
         config=DBOSConfig(
@@ -43,8 +45,8 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     )
 
     @DBOS.workflow(name=queue.WORKFLOW)
-    def run_job(job_id: str) -> None:
-        runner.run(job_id)
+    def run_step(job_id: str, place: int) -> None:
+        runner.run(Step(job_id, place))
 
     heartbeats.beat(sessions, slot_id)
     DBOS.launch()
@@ -61,16 +63,16 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
 
 
 class _Runner:
-    def __init__(self, sessions: Sessions, compute: Compute, stopping: threading.Event) -> None:
-        self._sessions, self._compute, self._stopping = sessions, compute, stopping
+    def __init__(self, sessions: Sessions, queue: Queue, compute: Compute, stopping: threading.Event) -> None:
+        self._sessions, self._queue, self._compute, self._stopping = sessions, queue, compute, stopping
         self._busy = threading.Lock()
 
-    def run(self, job_id: str) -> None:
-        """Return only once the job has ended."""
+    def run(self, step: Step) -> None:
+        """Return only once the step has ended."""
         with self._busy:
             while not self._stopping.is_set():
                 try:
-                    if self._attempt(job_id):
+                    if self._attempt(step):
                         return
                 except OUTAGES:
                     time.sleep(1)
@@ -80,24 +82,26 @@ class _Runner:
         with self._busy:
             self._compute.kill()
 
-    def _attempt(self, job_id: str) -> bool:
-        """Whether the job has ended."""
+    def _attempt(self, step: Step) -> bool:
+        """Whether the step has ended."""
         with self._sessions.begin() as db:
-            if not service.begin_attempt(db, job_id):
+            if not steps.begin_attempt(db, self._queue, step):
                 return True
-        self._compute.start(job_id)
+        self._compute.start(step)
         while not self._compute.wait(_CANCEL_CHECK_SECONDS):
             if self._stopping.is_set():
                 self._compute.kill()
                 with self._sessions.begin() as db:
-                    service.hand_back(db, job_id)
+                    steps.hand_back(db, step)
                 return False
             with suppress(*OUTAGES):
-                if self._state(job_id) in ("cancelled", "failed"):
-                    self._compute.restart()
+                # The process may itself have just ended the step, and be about to say so.
+                if self._has_ended(step):
+                    if not self._compute.wait(_CANCEL_CHECK_SECONDS):
+                        self._compute.restart()
                     return True
-        return self._state(job_id) != "running"
+        return self._has_ended(step)
 
-    def _state(self, job_id: str) -> str:
+    def _has_ended(self, step: Step) -> bool:
         with self._sessions() as db:
-            return service.find(db, job_id).state
+            return steps.pending(db, step) is None

@@ -18,13 +18,25 @@ class JobRecord(Record):
     """Of the request as it was sent, to tell a retry from a key used twice."""
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
     """Keeps the dataset from being deleted. Cleared when the job ends."""
-    attempts: Mapped[int] = mapped_column(default=0)
     progress: Mapped[dict[str, Any]]
     result: Mapped[dict[str, Any] | None]
     error: Mapped[str | None] = mapped_column(JSON)
     """JSON, because it can quote a user's text, and Postgres holds no NUL in a text column."""
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class StepRecord(Table):
+    """Kept only until its job ends."""
+
+    __tablename__ = "steps"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    is_done: Mapped[bool] = mapped_column(default=False)
+    result: Mapped[Any] = mapped_column(JSON, nullable=True)
+    error: Mapped[str | None] = mapped_column(JSON)
 
 
 class Heartbeat(Table):

@@ -24,6 +24,13 @@ class Source(Reply):
     unlabelled_rows: int
 
 
+class GridCell(Reply):
+    params: dict[str, Any]
+    score: float | None
+    """The cross-validated `metric`. The best is flattered by having been chosen; `metrics` is not."""
+    error: str | None
+
+
 class Version(Reply):
     model: str
     version: int
@@ -33,6 +40,7 @@ class Version(Reply):
     params: dict[str, Any]
     fit_seconds: float
     metrics: Metrics
+    grid: list[GridCell]
     dataset: Source
     features: list[Feature]
     classes: list[Label]

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app import blobs
 from app.errors import ConflictError, NotFoundError
 from app.registry.references import LIVE, Reference
-from app.registry.schemas import Feature, Source
+from app.registry.schemas import Feature, GridCell, Source
 from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
 from core import artifact
 from core.errors import listing, quote, unknown
@@ -21,9 +21,17 @@ _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", 
 
 
 def register(
-    db: Session, name: str, algorithm: str, trained: Trained, source: Source, *, promote: bool
+    db: Session,
+    name: str,
+    algorithm: str,
+    trained: Trained,
+    source: Source,
+    grid: list[GridCell],
+    *,
+    promote: bool,
 ) -> VersionRecord:
     """Add a version. It goes live if it is the model's first, or if `promote` says so."""
+    fitted = trained.fitted
     insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
     # This takes the model's row lock, so simultaneous trainings number their versions in turn.
     count = insert(ModelRecord).values(name=name, last_version=1)
@@ -34,18 +42,19 @@ def register(
         model=name,
         version=db.scalar(count.returning(ModelRecord.last_version)),
         algorithm=algorithm,
-        solver=trained.solver,
-        params=trained.params,
-        fit_seconds=trained.fit_seconds,
+        solver=fitted.solver,
+        params=fitted.params,
+        fit_seconds=fitted.seconds,
         metrics=asdict(trained.metrics),
+        grid=[cell.model_dump() for cell in grid],
         dataset=source.model_dump(),
-        features=[Feature.model_validate(each).model_dump() for each in trained.model.encoder.features],
-        classes=list(trained.model.classes),
+        features=[Feature.model_validate(each).model_dump() for each in fitted.model.encoder.features],
+        classes=list(fitted.model.classes),
         libraries=_LIBRARIES,
     )
     db.add(version)
     db.flush()
-    blobs.write(db, version.id, artifact.dump(trained.model))
+    blobs.write(db, version.id, artifact.dump(fitted.model))
     if promote or not db.get(AliasRecord, (name, LIVE)):
         db.merge(AliasRecord(model=name, alias=LIVE, version=version.version))
     db.flush()

@@ -37,6 +37,7 @@ class VersionRecord(Record):
     params: Mapped[dict[str, Any]]
     fit_seconds: Mapped[float]
     metrics: Mapped[dict[str, Any]]
+    grid: Mapped[list[Any]]
     dataset: Mapped[dict[str, Any]]
     features: Mapped[list[Any]]
     classes: Mapped[list[Any]]

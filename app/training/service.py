@@ -1,5 +1,7 @@
 """Accept a training request, after every check that needs no fit."""
 
+from collections import ChainMap, Counter
+
 from sqlalchemy.orm import Session
 
 from app.datasets import service as datasets
@@ -11,8 +13,10 @@ from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
 from core import catalogue, parameters, training
 from core.errors import listing, quote
+from core.estimators.base import PlaneClassifier
 from core.examples import Examples, examples_of
 from core.resources import memory_budget
+from core.tuning.grid import Cell, GridSearch, cells_of
 
 _LIKELY_CLASSES = 20
 
@@ -32,11 +36,27 @@ def start(db: Session, queue: Queue, settings: Settings, request: TrainRequest, 
     """The id of the job."""
     if earlier := jobs.find_retried(db, key, request):
         return earlier.id
-    estimator = catalogue.create(request.algorithm, request.params)
+    cells = cells_of(request.grid)
+    estimators = [estimator_of(request, cell) for cell in cells]
     dataset = datasets.find(db, request.dataset)
+    examples = load_examples(db, dataset, request)[1]
     with memory_budget(settings.memory_budget):
-        training.check(estimator, load_examples(db, dataset, request)[1])
-    return jobs.submit(db, queue, "train", request, dataset.id, key).id
+        training.check(estimators, examples)
+    if request.grid:
+        GridSearch(estimators[0], examples, request.folds)
+    return jobs.submit(db, queue, "train", request, dataset.id, key, len(cells) if request.grid else 0).id
+
+
+def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassifier:
+    sources = [request.params, {"metric": request.metric} if request.metric else {}, cell or {}]
+    for name, count in Counter(name for source in sources for name in source).items():
+        if count > 1:
+            raise InvalidError(
+                f"The parameter {quote(name)} is set twice. Keep one, in params or outside it."
+            )
+    if "metric" in request.grid:
+        raise InvalidError('A grid cannot search "metric": it is what the combinations are ranked by.')
+    return catalogue.create(request.algorithm, dict(ChainMap(*sources)))
 
 
 def load_examples(db: Session, dataset: DatasetRecord, request: TrainRequest) -> tuple[str, Examples]:

@@ -22,11 +22,16 @@ from core.layers import LayerName
 from core.predictor import Predictor
 from core.readouts import Readout
 from core.solvers.solution import Solution
-from core.tuning.basis import Basis, choose_basis, default_nodes
+from core.tuning import effort
+from core.tuning.basis import Basis, Workshop
+from core.tuning.goals import stakes_of
+from core.tuning.search import BasisSearch
 from core.tuning.shapes import Shape, candidate_shapes
 from core.tuning.trials import best_trial
 
 ROUGH_TOL = 1e-3
+_SINGLE_TOL = 1e-6
+"""The least `tol` that float32 can honour."""
 NOT_CONVERGED = 'The solver did not converge. Raise max_iter, tol or ridge, or use scaling="robust".'
 
 
@@ -47,11 +52,12 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     ridge: parameters.Ridge = None
     rule: parameters.Rule = "calibrated"
     class_weight: parameters.ClassWeight = None
+    metric: parameters.Metric = "accuracy"
     tol: parameters.Tol = 1e-5
     max_iter: parameters.MaxIter = 1000
     random_state: parameters.Seed = 0
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("linear", "rbf", "sigmoid", "sparse")
+    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear", "sigmoid", "sparse", "greedy")
     margin_width: ClassVar[float] = 1
     """How far apart the objective wants a plane's values on its own rows and on the others."""
 
@@ -69,6 +75,10 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _retreat(self, shape: Shape) -> Shape | None:
         """A setting to fall back on when a plane has collapsed, if the user left room for one."""
         return None
+
+    @abstractmethod
+    def _grams(self, classes: int) -> float:
+        """About how many Gram matrices' worth of work a fit takes."""
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         """Memory that a fit needs besides H, which can be remade block by block."""
@@ -88,9 +98,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                     "Give one value, or one for each class."
                 )
         self._class_weights(classes, np.ones(len(classes)))
-        nodes = given["nodes"] or default_nodes(rows)
-        widths = {"linear": columns, "rbf": min(nodes, rows), "sigmoid": nodes, "sparse": nodes}
-        width = 1 + max(widths[layer] for layer in ([self.layer] if self.layer else self.tuned_layers))
+        nodes = given["nodes"] or effort.LEAST_NODES
+        widths = {"linear": columns, "rbf": min(nodes, rows)}
+        width = 1 + max(widths.get(layer, nodes) for layer in self._layers(columns))
         if (needed := self._working_bytes(rows, width, len(classes))) > resources.budget():
             raise TooLargeError(
                 f"This fit ({rows:,} rows, {width - 1:,} nodes, {len(classes):,} classes) needs "
@@ -113,9 +123,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         given = parameters.validate(type(self), self.get_params())
         if self.random_state is None:
             given["random_state"] = secrets.randbits(32)
-        self.classes_ = classes
+        self.classes_, weights = classes, self._class_weights(classes, np.bincount(labels))[labels]
         with resources.own_threads():
-            self._fit(given, rows, labels, self._class_weights(classes, np.bincount(labels))[labels])
+            self._fit(given, Workshop(rows, labels, weights, given["random_state"]))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         rows = self._rows(X)
@@ -153,17 +163,21 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             weights[index[label]] = weight
         return weights
 
-    def _fit(self, given: dict[str, Any], rows: Floats, labels: Ints, weights: Floats) -> None:
-        seed = given["random_state"]
+    def _fit(self, given: dict[str, Any], workshop: Workshop) -> None:
+        rows, classes = len(workshop.rows), len(self.classes_)
         open_basis = Basis(**{each.name: given[each.name] for each in fields(Basis)})
-        basis = choose_basis(open_basis, self.tuned_layers, rows, labels, weights, seed)
-        scaler, layer = basis.build(rows, seed)
-        room = resources.budget() - self._working_bytes(len(rows), layer.width, len(self.classes_))
-        design = Design(rows, labels, weights, scaler, layer, room)
+        stakes = stakes_of(self.metric, workshop.labels, workshop.weights)
+        layers, most_nodes = self._layers(workshop.rows.shape[1]), self._most_nodes(rows, classes)
+        basis = BasisSearch(workshop, open_basis, layers, stakes, most_nodes).run()
+        scaler, layer = workshop.scaler(basis.scaling), workshop.layer(basis)
+        room = resources.budget() - self._working_bytes(rows, layer.width, classes)
+        design = workshop.design(
+            scaler, layer, slice(None), room, "double" if self.tol < _SINGLE_TOL else "by size"
+        )
 
-        shapes = self._shapes(given | asdict(basis))
+        shapes = self._shapes(given | asdict(basis))[: effort.shapes_to_try(rows, layer.width, classes)]
         while True:
-            trial = best_trial(self._fit_fold, shapes, design, seed)
+            trial = best_trial(self._fit_fold, shapes, design, workshop.folds(basis), self.metric)
             try:
                 solution = self._solve(design, trial.shape, final=True, start=trial.start)
                 break
@@ -179,5 +193,21 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         planes, readout = layer.unmixed(self.planes_), self._readout(trial.shape)
         self.predictor_ = Predictor(scaler, layer.nodes, planes, readout, trial.calibration, self.rule)
 
-    def _fit_fold(self, design: Design, shape: Shape, start: Floats | None) -> tuple[Floats, Readout]:
-        return self._solve(design, shape, final=False, start=start).planes, self._readout(shape)
+    def _fit_fold(self, design: Design, shape: Shape) -> tuple[Floats, Readout]:
+        return self._solve(design, shape, final=False, start=None).planes, self._readout(shape)
+
+    def _layers(self, columns: int) -> list[LayerName]:
+        affordable = [
+            each for each in self.tuned_layers if each != "linear" or columns <= effort.MOST_LINEAR_COLUMNS
+        ]
+        return [self.layer] if self.layer else affordable
+
+    def _most_nodes(self, rows: int, classes: int) -> int:
+        """The most that tuning may choose, in the time and the memory that there are."""
+        nodes = effort.most_nodes(rows, self._grams(classes))
+        while (
+            nodes > effort.LEAST_NODES
+            and self._working_bytes(rows, nodes + 1, classes) > resources.budget() / 2
+        ):
+            nodes = max(nodes * 3 // 4, effort.LEAST_NODES)
+        return nodes

@@ -38,7 +38,7 @@ class TwinKSOCP(PlaneClassifier):
     eta: parameters.Eta = None
     band: parameters.Band = None
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("linear", "rbf")
+    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear")
 
     def _readout(self, shape: Shape) -> Pairs:
         return Pairs(len(self.classes_), shape.band)
@@ -71,6 +71,9 @@ class TwinKSOCP(PlaneClassifier):
         if self.ridge is None and shape.ridge > _LEAST_RIDGE:
             return replace(shape, ridge=shape.ridge / 30)
         return None
+
+    def _grams(self, classes: int) -> float:
+        return 2 * classes**2
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         moments_and_planes = 8 * ((classes + 8) * width**2 + classes**2 * (4 * width + 4 * min(rows, 2048)))

@@ -39,6 +39,15 @@ class ReweightedClassifier(PlaneClassifier):
         solver, tol = (self.solver, self.tol) if final else ("primal", max(self.tol, ROUGH_TOL))
         return planes.solve(self._objective(shape), design, solver, tol, self.max_iter, start)
 
+    def _grams(self, classes: int) -> float:
+        distance, loss = self.penalties(self._shapes(self.get_params() | {"ridge": 1})[0])
+        # Only a corner, which shows as a huge weight, calls for Newton steps on each plane.
+        has_corner = (
+            max(each.of_classes(np.zeros(1, int)).weight(np.zeros(1)).max() for each in (distance, loss))
+            > 100
+        )
+        return 10 * classes if has_corner else 1
+
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         dual = _OSQP_BYTES_PER_CELL * rows**2 if self.solver == "osqp" else 0
         return super()._working_bytes(rows, width, classes) + dual

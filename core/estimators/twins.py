@@ -84,7 +84,7 @@ class LSTELM(Twin):
 class TSVM(TELM):
     """Twin support vector machine: TELM's objective on the columns themselves or on a Gaussian kernel."""
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("linear", "rbf")
+    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

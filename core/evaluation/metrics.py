@@ -37,12 +37,20 @@ class Metrics:
     per_class: list[ClassMetrics]
 
 
+def confusion_of(labels: Ints, predicted: Ints, classes: int) -> Ints:
+    return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def f1_of(confusion: Ints) -> Floats:
+    f1: Floats = 2 * confusion.diagonal() / np.maximum(confusion.sum(axis=0) + confusion.sum(axis=1), 1)
+    return f1
+
+
 def measure(labels: Ints, predicted: Ints, probabilities: Floats, classes: list[Label]) -> Metrics:
-    confusion = np.bincount(labels * len(classes) + predicted, minlength=len(classes) ** 2)
-    confusion = confusion.reshape(len(classes), len(classes))
+    confusion = confusion_of(labels, predicted, len(classes))
     right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     precision, recall = right / np.maximum(claimed, 1), right / np.maximum(actual, 1)
-    f1 = 2 * right / np.maximum(actual + claimed, 1)
+    f1 = f1_of(confusion)
     present = np.flatnonzero(actual)
     interval = binomtest(int(right.sum()), len(labels)).proportion_ci(method="wilson")
     truth = labels[:, None] == present

@@ -12,12 +12,12 @@ import osqp
 from scipy import sparse
 
 from core.arrays import Floats, Mask
+from core.cholesky import Cholesky
 from core.design import Design
 from core.distances import Penalty
 from core.errors import SolverError
 from core.losses import Hinge, OneSided
 from core.objective import Objective
-from core.solvers.cholesky import Cholesky
 
 _NEAR_MARGIN = -0.02
 """A row whose slack is above this may be active at the optimum, so it enters a screened dual."""

@@ -9,9 +9,9 @@ from collections import deque
 import numpy as np
 
 from core.arrays import Floats
-from core.design import Design
+from core.cholesky import Cholesky
+from core.design import Design, times
 from core.objective import Objective
-from core.solvers.cholesky import Cholesky
 from core.solvers.solution import Descent
 
 _MEMORY = 8
@@ -21,7 +21,7 @@ def descend(
     objective: Objective, design: Design, tol: float, max_iter: int, start: Floats | None = None
 ) -> list[Descent]:
     """Descend from `start`, or from the least-squares planes, until J can fall by less than a share `tol`."""
-    factor = Cholesky(design.shared_gram, objective.ridge)
+    factor = design.factor(objective.ridge)
     planes = _least_squares(objective, design, factor) if start is None else start.copy()
     value, gradient = objective.value_and_gradient(planes, design)
     gradient = factor.whiten(gradient)
@@ -54,10 +54,10 @@ def descend(
 
 def _least_squares(objective: Objective, design: Design, factor: Cholesky) -> Floats:
     def of_block(hidden: Floats, block: slice) -> Floats:
-        targets = np.where(objective.own(design, block), objective.target, -1.0) * design.weights[block]
-        return (targets.astype(design.dtype) @ hidden).astype(np.float64)
+        targets = np.where(objective.own(design, block), objective.target, -1.0)
+        return times(targets * design.weights[block], hidden)
 
-    return factor.solve(sum(design.map(of_block), start=np.zeros((1, 1))))
+    return factor.solve(design.total(of_block))
 
 
 class _Curvature:

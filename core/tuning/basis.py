@@ -1,22 +1,27 @@
-"""Choose the scaling, the layer and the ridge, by the leave-one-out error of a least-squares fit.
-
-One eigendecomposition of HᵀH gives that error exactly for every ridge, so a candidate costs less than one
-robust fit.
-"""
+"""A basis is the scaling, the layer and the ridge. A workshop builds them for one set of training rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from core import layers, resources
-from core.arrays import Floats, Ints
-from core.layers import Layer, LayerName
-from core.scaling import Scaler, ScalingName, fit_scaler
+from core import greedy, layers, resources, scaling
+from core.arrays import Floats, Ints, Mask
+from core.design import Design, Precision
+from core.errors import DataError
+from core.evaluation.folds import held_out_folds
+from core.layers import Gaussian, Layer, LayerName
+from core.outliers import is_typical
+from core.scaling import Scaler, ScalingName
+from core.tuning import least_squares
 
-_RIDGES = np.logspace(-4, 2, 13)
-_SCALER_ROWS = 20_000
-_SEARCH_ROWS = 2000
-_SEARCH_NODES = 150
+_CALIBRATION_ROWS = 1000
+_SCALER_ROWS = 4000
+_PILOT_NODES = 100
+_PILOT_WIDTH = 0.7
+_RELEVANCE_POWER = 0.4
+"""Of the mean squared slope. Below ½, so that a pilot's mistakes are not taken at full value."""
+_GREEDY_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -30,83 +35,110 @@ class Basis:
     gamma: float | None
     ridge: float | None
 
-    def build(self, rows: Floats, seed: int) -> tuple[Scaler, Layer]:
-        rng = np.random.default_rng(seed)
-        sample = rows[rng.permutation(len(rows))[: max(_SCALER_ROWS, self.nodes or 0)]]
-        scaler = fit_scaler(self.scaling or "none", sample)
-        return scaler, self.make_layer(scaler(sample), rng)
 
-    def make_layer(self, scaled: Floats, rng: np.random.Generator) -> Layer:
-        match self:
+class Workshop:
+    """What it builds depends on the rows, the seed and the basis alone, never on what was tried before."""
+
+    def __init__(self, rows: Floats, labels: Ints, weights: Floats, seed: int) -> None:
+        self.rows, self.labels, self.weights, self.seed = rows, labels, weights, seed
+        self.shuffled: Ints = np.random.default_rng(seed).permutation(len(rows))
+        self._scalers: dict[ScalingName | None, Scaler] = {}
+        self._grown: dict[tuple[ScalingName | None, int], Layer] = {}
+
+    @cached_property
+    def unseen(self) -> Mask:
+        """The first fold. A greedy layer is grown without it, so that it can judge and calibrate one."""
+        return self._folds[0]
+
+    def folds(self, basis: Basis) -> list[Mask]:
+        """The rows to hold out, in turn, for calibration."""
+        return [self.unseen] if basis.layer == "greedy" else self._folds
+
+    def affordable_rows(self, wanted: int, nodes: int = 0) -> int:
+        """As many as leave room for a few arrays with a cell for each column, class or node."""
+        breadth = max(self.rows.shape[1], int(self.labels.max()) + 1, nodes)
+        return min(wanted, max(resources.budget() // (100 * breadth), 1000))
+
+    def scaler(self, name: ScalingName | None) -> Scaler:
+        if name not in self._scalers:
+            self._scalers[name] = self._fit_scaler(name)
+        return self._scalers[name]
+
+    def unit_gamma(self, name: ScalingName | None) -> float:
+        """The γ under which two typical rows have a kernel of about e⁻²."""
+        return 1 / max(float(self.scaler(name)(self._typical).var(axis=0).sum()), 1e-12)
+
+    def layer(self, basis: Basis) -> Layer:
+        scaler, rng = self.scaler(basis.scaling), np.random.default_rng(self.seed)
+        match basis:
             case Basis(layer="sigmoid", nodes=int(nodes), gain=float(gain)):
-                return layers.sigmoid(scaled, nodes, gain, rng)
+                return layers.sigmoid(self.rows.shape[1], nodes, gain, rng)
             case Basis(layer="sparse", nodes=int(nodes), gain=float(gain)):
-                return layers.sparse(scaled, nodes, gain, rng)
+                return layers.sparse(scaler(self._typical), nodes, gain, rng)
             case Basis(layer="rbf", nodes=int(nodes), gamma=float(gamma)):
-                return layers.rbf(scaled, nodes, gamma, rng)
-        return layers.linear(scaled)
+                return layers.rbf(scaler(self.rows[self._typical_first[:nodes]]), gamma)
+            case Basis(layer="greedy", nodes=int(nodes)):
+                if (basis.scaling, nodes) not in self._grown:
+                    seen = self.shuffled[~self.unseen[self.shuffled]][
+                        : self.affordable_rows(_GREEDY_ROWS, nodes)
+                    ]
+                    examples = scaler(self.rows[seen]), self.labels[seen], self.weights[seen]
+                    self._grown[basis.scaling, nodes] = greedy.grow(*examples, nodes, rng)
+                return self._grown[basis.scaling, nodes]
+        return layers.linear(self.rows.shape[1])
 
+    def design(
+        self, scaler: Scaler, layer: Layer, rows: Ints | slice, room: int, precision: Precision = "single"
+    ) -> Design:
+        return Design(self.rows[rows], self.labels[rows], self.weights[rows], scaler, layer, room, precision)
 
-def default_nodes(rows: int) -> int:
-    return int(np.clip(8 * np.sqrt(rows), 200, 2000))
+    @cached_property
+    def _folds(self) -> list[Mask]:
+        if folds := held_out_folds(self.labels, _CALIBRATION_ROWS, self.seed):
+            return folds
+        raise DataError("Every class has a single row, which is too few to learn from.")
 
+    @cached_property
+    def _sample(self) -> Floats:
+        return self.rows[self.shuffled[:_SCALER_ROWS]]
 
-def choose_basis(
-    given: Basis, allowed: tuple[LayerName, ...], rows: Floats, labels: Ints, weights: Floats, seed: int
-) -> Basis:
-    """Fill in whatever `given` leaves open."""
-    nodes = given.nodes or default_nodes(len(rows))
-    sample = np.random.default_rng(seed).permutation(len(rows))[:_SEARCH_ROWS]
-    rows, labels, weights = rows[sample], labels[sample], weights[sample]
-    names: list[ScalingName] = [given.scaling] if given.scaling else ["robust", "standard"]
-    scaled = {name: fit_scaler(name, rows)(rows) for name in names}
-    candidates = [
-        (candidate, scaled[name])
-        for name in names
-        for candidate in _candidates(replace(given, scaling=name, nodes=nodes), allowed, scaled[name])
-    ]
-    if len(candidates) == 1 and given.ridge:
-        return candidates[0][0]
-    ridges = np.array([given.ridge]) if given.ridge else _RIDGES
+    @cached_property
+    def _is_typical(self) -> Mask:
+        return is_typical(self._sample)
 
-    def score(pair: tuple[Basis, Floats]) -> tuple[float, Basis]:
-        candidate, inputs = pair
-        hidden = replace(candidate, nodes=min(nodes, _SEARCH_NODES)).make_layer(
-            inputs, np.random.default_rng(seed)
-        )(inputs)
-        errors = _leave_one_out(hidden, labels, weights, ridges)
-        return errors.min(), replace(candidate, ridge=float(ridges[errors.argmin()]))
+    @cached_property
+    def _typical(self) -> Floats:
+        return self._sample[self._is_typical]
 
-    return min(resources.spread(score, candidates), key=lambda scored: scored[0])[1]
+    @cached_property
+    def _typical_first(self) -> Ints:
+        """A landmark at an outlying row would serve that row alone."""
+        sampled, rest = np.split(self.shuffled, [_SCALER_ROWS])
+        return np.concatenate([sampled[self._is_typical], rest, sampled[~self._is_typical]])
 
+    def _fit_scaler(self, name: ScalingName | None) -> Scaler:
+        match name:
+            case "robust":
+                return scaling.robust(self._sample, self._typical)
+            case "relevance":
+                return self._by_relevance(self.scaler("robust"))
+            case "trimmed":
+                return scaling.standard(self._sample, self._typical)
+            case "standard":
+                return scaling.standard(self._sample)
+        return scaling.identity(self.rows)
 
-def _candidates(given: Basis, allowed: tuple[LayerName, ...], scaled: Floats) -> list[Basis]:
-    unit = 1 / max(float(scaled.var(axis=0).sum()), 1e-12)
-    found = []
-    for layer in [given.layer] if given.layer else allowed:
-        bare = replace(given, layer=layer, gain=None, gamma=None)
-        if layer == "linear":
-            found.append(replace(bare, nodes=None))
-        elif layer == "rbf":
-            gammas = [given.gamma] if given.gamma else [0.25 * unit, unit, 4 * unit]
-            found += [replace(bare, gamma=gamma) for gamma in gammas]
-        else:
-            found += [replace(bare, gain=gain) for gain in ([given.gain] if given.gain else [2.0, 4.0])]
-    return found
-
-
-def _leave_one_out(hidden: Floats, labels: Ints, weights: Floats, ridges: Floats) -> Floats:
-    roots = np.sqrt(weights)[:, None]
-    targets = (labels[:, None] == np.unique(labels)) - 1.0
-    hidden = hidden * roots
-    spectrum, axes = np.linalg.eigh(hidden.T @ hidden)
-    rotated = hidden @ axes
-    shrinkage = 1 / (spectrum.clip(min=0) + ridges[:, None])
-    leverage = (rotated * rotated) @ shrinkage.T
-    projected = rotated.T @ (targets * roots)
-    errors = np.empty(len(ridges))
-    for index, shrink in enumerate(shrinkage):
-        residuals = targets - rotated @ (shrink[:, None] * projected) / roots
-        left_out = (targets - residuals / np.maximum(1 - leverage[:, index, None], 1e-9)).clip(-1, 0)
-        errors[index] = weights @ ((left_out - targets) ** 2).sum(axis=1)
-    return errors
+    def _by_relevance(self, scaler: Scaler) -> Scaler:
+        """Stretch each column by how steeply a pilot model depends on it. More rows afford a second pilot."""
+        rows = self.shuffled[: 2 * _SCALER_ROWS]
+        stretch = np.ones(self.rows.shape[1])
+        for nodes in [_PILOT_NODES] if len(rows) < _SCALER_ROWS / 2 else [2 * _PILOT_NODES, 4 * _PILOT_NODES]:
+            typical = scaler(self._typical[:1000])
+            gamma = _PILOT_WIDTH / max(float(typical.var(axis=0).sum()), 1e-12)
+            layer = layers.rbf(typical[:nodes], gamma)
+            design = self.design(scaler, layer, rows, resources.budget() // 4)
+            planes = layer.unmixed(least_squares.judge(design, design.weights).planes)
+            steepness = Gaussian(typical[:nodes], gamma).mean_square_slopes(planes, typical) * stretch**2
+            stretch = (steepness / max(steepness.mean(), 1e-300)).clip(min=1e-6) ** _RELEVANCE_POWER
+            scaler = replace(scaler, reach=scaling.CLIP * stretch)
+        return scaler

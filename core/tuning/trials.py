@@ -1,40 +1,56 @@
 """Try settings of an objective on held-out rows, which also gives each its calibration."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
-from core.arrays import Floats
+from core import resources
+from core.arrays import Floats, Mask
 from core.calibration import Calibration, calibrate
 from core.design import Design
-from core.errors import DataError
-from core.evaluation.folds import held_out_folds
 from core.readouts import Readout
+from core.tuning import goals
 from core.tuning.shapes import Shape
 
-FitFold = Callable[[Design, Shape, Floats | None], tuple[Floats, Readout]]
-
-_CALIBRATION_ROWS = 2500
+FitFold = Callable[[Design, Shape], tuple[Floats, Readout]]
 
 
 @dataclass(frozen=True)
 class Trial:
     shape: Shape
+    loss: float
     calibration: Calibration
     start: Floats | None
     """Planes from which the fit to all rows can start."""
 
 
-def best_trial(fit: FitFold, shapes: list[Shape], design: Design, seed: int) -> Trial:
-    folds = held_out_folds(design.labels, _CALIBRATION_ROWS, seed)
-    shape = shapes[0]
-    if not folds:
-        raise DataError("Every class has a single row, which is too few to learn from.")
-    scores, planes = [], None
-    for held in folds:
-        planes, readout = fit(design.without(held), shape, None)
-        scores.append(readout.scores(design.values(planes, held).T))
+def best_trial(
+    fit: FitFold, shapes: list[Shape], design: Design, folds: list[Mask], metric: goals.MetricName
+) -> Trial:
+    def score_fold(held: Mask) -> list[tuple[Floats, Floats]]:
+        without = design.without(held)
+        fits = [fit(without, shape) for shape in shapes]
+        return [(planes, readout.scores(design.values(planes, held).T)) for planes, readout in fits]
+
+    design.shared_gram  # noqa: B018 - made once here, and not on each thread
+    by_shape = zip(*resources.spread(score_fold, folds), strict=True)
     order = np.concatenate([np.flatnonzero(held) for held in folds])
-    calibration = calibrate(np.concatenate(scores), design.labels[order], design.weights[order])
-    return Trial(shape, calibration, planes if len(folds) == 1 else None)
+    labels, weights = design.labels[order], design.weights[order]
+    stakes, class_sizes = (
+        goals.stakes_of(metric, labels, weights),
+        np.bincount(design.labels, design.weights).astype(float),
+    )
+
+    def assess(shape: Shape, by_fold: tuple[tuple[Floats, Floats], ...]) -> Trial:
+        held_out = np.concatenate([scores for _, scores in by_fold])
+        start = by_fold[0][0] if len(by_fold) == 1 else None
+        calibration = calibrate(held_out, labels, weights)
+        logits = calibration.logits(held_out)
+        calibration = replace(calibration, handicaps=goals.handicaps_of(metric, logits, labels, class_sizes))
+        return Trial(
+            shape, goals.loss_of(metric, softmax(logits, axis=1), labels, stakes), calibration, start
+        )
+
+    return min(map(assess, shapes, by_shape), key=lambda trial: trial.loss)

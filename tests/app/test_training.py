@@ -36,6 +36,16 @@ def test_given_parameters_are_held_and_excluded_columns_are_unused(api):
     assert [each["name"] for each in result["features"]] == ["sepal_length", "petal_length", "petal_width"]
 
 
+def test_a_grid_search_keeps_the_best_cell_and_survives_one_that_fails(api):
+    params, grid = {"layer": "rbf", "nodes": 30, "ridge": 0.1}, {"gamma": [1e5, 0.2], "max_iter": [1, 500]}
+    result = api.train(dataset="iris", model="grid", params=params, grid=grid, folds=3, metric="log_loss")
+
+    assert (result["params"]["gamma"], result["params"]["metric"]) == (0.2, "log_loss")
+    assert [cell["params"]["gamma"] for cell in result["grid"]] == [1e5, 1e5, 0.2, 0.2]
+    assert result["grid"][3]["score"] < 0.5 < result["grid"][1]["score"]
+    assert "did not converge" in result["grid"][2]["error"]
+
+
 def test_without_wait_the_job_is_accepted_and_can_be_followed(api):
     api.upload(blobs_csv(rows=3000), name="followed")
     accepted = api.post("/train", json={"dataset": "followed"})
@@ -73,6 +83,11 @@ def test_retries_with_one_key_start_one_job(api):
         ({"params": {"cap": [1, 1]}}, 422, "2 values for 3 classes"),
         ({"params": {"class_weight": {"setoza": 2}}}, 422, 'Did you mean "setosa"'),
         ({"params": {"layer": "sigmoid", "nodes": 100_000}}, 422, "memory budget"),
+        ({"metric": "speed"}, 422, "balanced_accuracy"),
+        ({"grid": {"p": [1, 3]}}, 422, '"p" cannot be "3"'),
+        ({"grid": {"p": []}}, 422, "at least 1"),
+        ({"grid": {"p": [1]}, "params": {"p": 1}}, 422, "set twice"),
+        ({"grid": {"C": [1] * 50, "sigma": [1] * 50}}, 422, "2,500 combinations"),
         ({"target": "petal_length"}, 422, '"petal_length" is continuous'),
         ({"target": "clas"}, 422, 'Did you mean "class"'),
         ({"exclude": ["petal_wdth"]}, 422, 'Did you mean "petal_width"'),
@@ -95,6 +110,7 @@ def test_what_is_sure_to_fail_is_refused_before_a_job_starts(api, request_, stat
     ("request_", "reason"),
     [
         ({"params": {"max_iter": 1, "tol": 1e-12}}, "Raise max_iter"),
+        ({"grid": {"max_iter": [1]}, "params": {"tol": 1e-12}}, "Every combination in the grid failed"),
         ({"algorithm": "twin_ksocp", "params": {"layer": "linear", "eta": 0.9999}}, "Lower eta"),
     ],
 )

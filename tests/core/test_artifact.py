@@ -14,7 +14,9 @@ from tests.samples import DATA
 
 def trained(file="iris.csv", algorithm="lstelm", **params):
     examples = examples_of(pyarrow.csv.read_csv(DATA / file), "class")
-    return train(catalogue.create(algorithm, {"nodes": 10, **params}), examples).model, examples.features
+    return train(
+        catalogue.create(algorithm, {"nodes": 10, **params}), examples
+    ).fitted.model, examples.features
 
 
 @pytest.fixture(scope="module")

@@ -84,8 +84,8 @@ def test_the_defaults_learn_from_each_awkward_matrix(algorithm, spoiler):
     ),
     classes=st.integers(2, 3),
     seed=st.integers(0, 1000),
-    layer=st.sampled_from(["linear", "sigmoid", "sparse", "rbf"]),
-    scaling=st.sampled_from(["robust", "standard", "none"]),
+    layer=st.sampled_from(["linear", "sigmoid", "sparse", "rbf", "greedy"]),
+    scaling=st.sampled_from(["robust", "relevance", "trimmed", "standard", "none"]),
     solver=st.sampled_from(["auto", "osqp", "primal"]),
 )
 def test_any_mixture_gives_a_finite_model_or_a_remedy(

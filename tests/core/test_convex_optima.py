@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from core import ELM, L1TELM, LSTELM, TELM, TSVM, TwinClassifier
-from core.tuning.basis import Basis
+from core.tuning.basis import Basis, Workshop
 from tests.samples import blobs, with_constant
 
 RIDGE = 0.3
@@ -63,7 +63,7 @@ def test_twin_reaches_the_optimum_with_a_tradeoff_and_a_weight_for_each_class(na
         assert abs(excess_over_optimum(plane, cost)) < 2e-4
 
 
-@pytest.mark.parametrize("layer", ["sigmoid", "sparse", "rbf"])
+@pytest.mark.parametrize("layer", ["sigmoid", "sparse", "rbf", "greedy"])
 @pytest.mark.parametrize("name", ["telm", "lstelm", "l1telm"])
 def test_twin_reaches_the_optimum_on_every_layer_at_the_default_tolerance(name, layer):
     estimator, distance, loss = PRIMALS[name]
@@ -71,7 +71,8 @@ def test_twin_reaches_the_optimum_on_every_layer_at_the_default_tolerance(name, 
     basis = Basis(layer, "robust", nodes=30, gain=2.0, gamma=0.3, ridge=RIDGE)
     fitted = type(estimator)(**vars(basis), C=1).fit(rows, labels)
 
-    scaler, hidden_of = basis.build(rows, seed=0)
+    workshop = Workshop(rows, labels, np.ones(len(rows)), seed=0)
+    scaler, hidden_of = workshop.scaler(basis.scaling), workshop.layer(basis)
     for label, plane in enumerate(fitted.planes_):
         cost = twin_cost(hidden_of(scaler(rows)), labels == label, distance, loss)
         assert abs(excess_over_optimum(plane, cost)) < 5e-4

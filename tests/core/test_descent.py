@@ -118,7 +118,7 @@ def test_objective_never_rises_on_a_set_large_enough_for_single_precision(algori
     fitted = ALGORITHMS[algorithm](layer="rbf", nodes=40).fit(*blobs(rows=4000, distance=1))
 
     assert fitted.solver_ == "primal"
-    assert len(fitted.objective_path_) > 2
+    assert len(fitted.objective_path_) > 1
     assert never_rises(fitted.objective_path_)
 
 

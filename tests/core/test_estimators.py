@@ -35,7 +35,7 @@ def test_works_in_a_searched_pipeline_with_a_data_frame_and_text_labels(estimato
 
 
 @every_algorithm
-@pytest.mark.parametrize("layer", ["linear", "sigmoid", "sparse", "rbf"])
+@pytest.mark.parametrize("layer", ["linear", "sigmoid", "sparse", "rbf", "greedy"])
 @pytest.mark.parametrize(("classes", "rule"), [(2, "nearest"), (3, "calibrated"), (3, "nearest")])
 def test_learns_separate_blobs_with_every_layer_and_rule(estimator, layer, classes, rule):
     rows, labels = blobs(classes, distance=5)
@@ -154,7 +154,7 @@ def test_a_fit_that_cannot_fit_in_memory_is_refused(params):
         ("cwtelm", {"C": [1, 1, 1]}, "3 values for 2 classes"),
         ("cwtelm", {"nodes": True}, "valid integer"),
         ("cwtelm", {"ridge": float("inf")}, '"ridge" cannot be "inf"'),
-        ("cwtelm", {"layer": "relu"}, "'linear', 'sigmoid', 'sparse' or 'rbf'"),
+        ("cwtelm", {"layer": "relu"}, "'linear', 'sigmoid', 'sparse', 'rbf' or 'greedy'"),
         ("cwtelm", {"class_weight": {"7": 2}}, 'no class "7"'),
         ("twin_ksocp", {"eta": 1}, "less than 1"),
     ],

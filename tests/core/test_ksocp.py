@@ -6,7 +6,7 @@ import pytest
 
 from core import TwinKSOCP
 from core.errors import CollapseError
-from core.tuning.basis import Basis
+from core.tuning.basis import Basis, Workshop
 from tests.samples import blobs
 
 BAND = 0.3
@@ -21,8 +21,8 @@ def programs(basis, classes, eta):
     """For each plane: the plane, its own rows, and each cone's rows, κ and margin."""
     rows, labels = blobs(classes, rows=20, columns=4, distance=4)
     fitted = TwinKSOCP(**vars(basis), eta=eta, band=BAND, tol=1e-8).fit(rows, labels)
-    scaler, layer = basis.build(rows, seed=0)
-    hidden = layer(scaler(rows))
+    workshop = Workshop(rows, labels, np.ones(len(rows)), seed=0)
+    hidden = workshop.layer(basis)(workshop.scaler(basis.scaling)(rows))
     owners = [order for pair in combinations(range(classes), 2) for order in (pair, pair[::-1])]
     for (own, opponent), plane in zip(owners, fitted.planes_, strict=True):
         groups = hidden[labels == opponent], hidden[(labels != own) & (labels != opponent)]

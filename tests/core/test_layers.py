@@ -4,25 +4,25 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
-from core import layers
-from core.scaling import fit_scaler
+from core import layers, scaling
 from tests.samples import blobs
 
-ROWS = blobs(columns=8)[0]
+# With 4k + 1 rows, each quartile is one of them.
+ROWS = blobs(columns=8)[0][:77]
 
 
 def rng():
     return np.random.default_rng(0)
 
 
-def test_rbf_is_the_full_kernel_once_there_are_as_many_nodes_as_rows():
-    hidden = layers.rbf(ROWS, 1000, 0.1, rng())(ROWS)[:, :-1]
+def test_rbf_is_the_full_kernel_on_its_landmarks():
+    hidden = layers.rbf(ROWS, 0.1)(ROWS)[:, :-1]
 
     np.testing.assert_allclose(hidden @ hidden.T, rbf_kernel(ROWS, gamma=0.1), atol=1e-5)
 
 
 def test_sigmoid_nodes_are_centred_logistic_functions_of_random_weights():
-    layer = layers.sigmoid(ROWS, 2000, 3.0, rng())
+    layer = layers.sigmoid(8, 2000, 3.0, rng())
     weights, biases = 2 * layer.nodes.weights, 2 * layer.nodes.biases
 
     assert weights.var() == pytest.approx(3.0**2 / 8, rel=0.05)
@@ -39,10 +39,10 @@ def test_sparse_nodes_read_up_to_three_columns_and_switch_at_a_row():
 
 
 def test_standard_scaling_is_scikit_learns():
-    np.testing.assert_allclose(fit_scaler("standard", ROWS)(ROWS), StandardScaler().fit_transform(ROWS))
+    np.testing.assert_allclose(scaling.standard(ROWS)(ROWS), StandardScaler().fit_transform(ROWS))
 
 
 def test_robust_scaling_is_median_and_iqr_then_a_soft_clip():
     scaled = RobustScaler(unit_variance=True).fit_transform(ROWS)
 
-    np.testing.assert_allclose(fit_scaler("robust", ROWS)(ROWS), 3 * np.tanh(scaled / 3), atol=1e-4)
+    np.testing.assert_allclose(scaling.robust(ROWS, ROWS)(ROWS), 3 * np.tanh(scaled / 3), atol=1e-4)

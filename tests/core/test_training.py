@@ -10,11 +10,7 @@ from core.evaluation.folds import held_out_folds
 from core.evaluation.metrics import measure
 from core.examples import examples_of
 from core.training import train
-from tests.samples import blobs
-
-
-def table_of(rows, labels):
-    return pa.table({f"x{place}": column for place, column in enumerate(rows.T)} | {"y": labels})
+from tests.samples import blobs, table_of
 
 
 def test_metrics_are_scikit_learns():

@@ -75,9 +75,10 @@ def test_a_job_survives_a_crash_a_shutdown_and_a_killed_worker(service):
     def current():
         return api.get(f"/jobs/{job}").json()
 
-    first_start = current()["started_at"]
-    compute_process(worker).kill()
-    eventually(lambda: current()["started_at"] != first_start)
+    crashed = compute_process(worker)
+    crashed.kill()
+    eventually(lambda: compute_process(worker) != crashed)
+    assert current()["state"] == "running"
 
     processes = family(worker)
     worker.terminate()
@@ -94,6 +95,27 @@ def test_a_job_survives_a_crash_a_shutdown_and_a_killed_worker(service):
     service.start("worker")
     assert api.get(f"/jobs/{job}?wait=120").json()["state"] == "succeeded"
     assert len(api.get("/models/sturdy/versions").json()["items"]) == 1
+
+
+def test_a_grid_spreads_over_the_workers_and_lets_other_jobs_through(service):
+    api = service.serve("--job-slots", "0")
+    workers = [service.start("worker", "--job-slots", "1") for _ in range(2)]
+    api.upload(DATA / "iris.csv")
+    eventually(lambda: service.log.read_text().count("Job slot ready") == 2)
+    job = start_job(
+        api, dataset="iris", model="grid", grid={"sigma": [0.4 + each / 10 for each in range(24)]}
+    )
+
+    api.train(dataset="iris", params={"layer": "linear"})
+    assert api.get(f"/jobs/{job}").json()["state"] == "running"
+    before = [compute_process(worker).cpu_times().user for worker in workers]
+    finished = api.get(f"/jobs/{job}?wait=120").json()
+    spent = [
+        compute_process(worker).cpu_times().user - start
+        for worker, start in zip(workers, before, strict=True)
+    ]
+    assert all(cell["score"] > 0.9 for cell in finished["result"]["grid"])
+    assert min(spent) > max(spent) / 4
 
 
 def test_every_api_process_follows_an_alias(service):

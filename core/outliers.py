@@ -1,0 +1,26 @@
+"""Find rows whose values lie far from every other row's."""
+
+import numpy as np
+
+from core import scaling
+from core.arrays import Floats, Mask
+
+_NEIGHBOURS = 1000
+_FARTHEST = 1e3
+
+
+def is_typical(rows: Floats) -> Mask:
+    """False for a row that is farther from its nearest neighbour than the usual row is from the centre.
+
+    Rows must come in random order. A small, distant cluster is typical, since its rows have each other.
+    """
+    scaler = scaling.robust(rows, rows)
+    scaled = scaling.Scaler(scaler.centre, scaler.spread)(rows).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+    lengths = np.vecdot(scaled, scaled)
+    squares = scaled @ (-2 * scaled[:_NEIGHBOURS].T)
+    squares += lengths[:_NEIGHBOURS]
+    np.fill_diagonal(squares, np.inf)
+    nearest = squares.min(axis=1) + lengths
+    # Among many columns, every row is about as far from its neighbour as from the centre.
+    typical: Mask = nearest <= max(np.median(lengths), 2 * np.median(nearest), 1)
+    return typical
