@@ -94,7 +94,7 @@ def imbalanced(data: Path) -> Iterator[Row]:
         return [balanced_accuracy_score(truth, model.predict(split.test_rows)), auc, log_loss(truth, chances)]
 
     names = ["bank-additional", "Telco-Customer-Churn", "adult", "shuttle"]
-    makers = {
+    makers: Makers = {
         "CWTELM": CWTELM,
         'CWTELM, `metric="balanced_accuracy"`': partial(CWTELM, metric="balanced_accuracy"),
     }

@@ -111,7 +111,7 @@ def tuned(data: Path) -> Iterator[Row]:
 
 
 def million(_: Path) -> Iterator[Row]:
-    """CWTELM with 500 nodes on 20 columns, under the default budget of 2,048 MiB. Memory is the peak allocated."""
+    """CWTELM with 500 nodes on 20 columns, under the default budget of 2,048 MiB. Memory is its peak."""
     yield "Rows", "Fixed, seconds", "Tuned, seconds", "LightGBM, seconds", "Tuned, MiB"
     for rows in (100_000, 1_000_000):
         sample, models = synthetic(rows), (fixed(CWTELM, "rbf", 500, 20), CWTELM(nodes=500), peers.lightgbm())

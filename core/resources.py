@@ -38,7 +38,7 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def own_threads() -> Iterator[None]:
+def own_threads(*, wanted: bool) -> Iterator[None]:
     """Take the threads that BLAS may use, and give them to `spread`.
 
     A block of rows on each thread also shares out the exponentials, which BLAS would leave on one core, and
@@ -46,7 +46,7 @@ def own_threads() -> Iterator[None]:
     """
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        token = _pool.set(pool if threads > 1 else None)
+        token = _pool.set(pool if wanted and threads > 1 else None)
         try:
             yield
         finally:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from core import parameters, resources
 from core.arrays import Floats, Ints
 from core.cells import as_category
-from core.design import Design, block_rows
+from core.design import Design, Precision, block_rows
 from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote, unknown
 from core.layers import LayerName
 from core.predictor import Predictor
@@ -30,6 +30,8 @@ from core.tuning.shapes import Shape, candidate_shapes
 from core.tuning.trials import best_trial
 
 ROUGH_TOL = 1e-3
+_THREADED_FROM = 3000
+"""Rows × classes. Below it, threads would mostly wait for the interpreter's lock."""
 _SINGLE_TOL = 1e-6
 """The least `tol` that float32 can honour."""
 NOT_CONVERGED = 'The solver did not converge. Raise max_iter, tol or ridge, or use scaling="robust".'
@@ -77,7 +79,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return None
 
     @abstractmethod
-    def _grams(self, classes: int) -> float:
+    def _grams(self, rows: int, classes: int) -> float:
         """About how many Gram matrices' worth of work a fit takes."""
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
@@ -124,7 +126,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         if self.random_state is None:
             given["random_state"] = secrets.randbits(32)
         self.classes_, weights = classes, self._class_weights(classes, np.bincount(labels))[labels]
-        with resources.own_threads():
+        with resources.own_threads(wanted=len(rows) * len(classes) >= _THREADED_FROM):
             self._fit(given, Workshop(rows, labels, weights, given["random_state"]))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -171,13 +173,17 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         basis = BasisSearch(workshop, open_basis, layers, stakes, most_nodes).run()
         scaler, layer = workshop.scaler(basis.scaling), workshop.layer(basis)
         room = resources.budget() - self._working_bytes(rows, layer.width, classes)
-        design = workshop.design(
-            scaler, layer, slice(None), room, "double" if self.tol < _SINGLE_TOL else "by size"
-        )
+        precision: Precision = "double" if self.tol < _SINGLE_TOL else "by size"
+        sample = workshop.trial_rows()
+        folds = [held[sample] for held in workshop.folds(basis)]
 
         shapes = self._shapes(given | asdict(basis))[: effort.shapes_to_try(rows, layer.width, classes)]
         while True:
-            trial = best_trial(self._fit_fold, shapes, design, workshop.folds(basis), self.metric)
+            design = workshop.design(scaler, layer, sample, room, precision)
+            trial = best_trial(self._fit_fold, shapes, design, folds, self.metric)
+            if len(design.labels) < rows:
+                del design  # to free its room first
+                design = workshop.design(scaler, layer, slice(None), room, precision)
             try:
                 solution = self._solve(design, trial.shape, final=True, start=trial.start)
                 break
@@ -204,7 +210,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def _most_nodes(self, rows: int, classes: int) -> int:
         """The most that tuning may choose, in the time and the memory that there are."""
-        nodes = effort.most_nodes(rows, self._grams(classes))
+        nodes = effort.most_nodes(rows, self._grams(rows, classes))
         while (
             nodes > effort.LEAST_NODES
             and self._working_bytes(rows, nodes + 1, classes) > resources.budget() / 2

@@ -72,8 +72,9 @@ class TwinKSOCP(PlaneClassifier):
             return replace(shape, ridge=shape.ridge / 30)
         return None
 
-    def _grams(self, classes: int) -> float:
-        return 2 * classes**2
+    def _grams(self, rows: int, classes: int) -> float:
+        # A cone program's factorisations cost about as much as a Gram matrix of 10,000 rows.
+        return 4 + classes**2 * 10_000 / rows
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         moments_and_planes = 8 * ((classes + 8) * width**2 + classes**2 * (4 * width + 4 * min(rows, 2048)))

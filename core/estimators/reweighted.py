@@ -39,7 +39,7 @@ class ReweightedClassifier(PlaneClassifier):
         solver, tol = (self.solver, self.tol) if final else ("primal", max(self.tol, ROUGH_TOL))
         return planes.solve(self._objective(shape), design, solver, tol, self.max_iter, start)
 
-    def _grams(self, classes: int) -> float:
+    def _grams(self, rows: int, classes: int) -> float:
         distance, loss = self.penalties(self._shapes(self.get_params() | {"ridge": 1})[0])
         # Only a corner, which shows as a huge weight, calls for Newton steps on each plane.
         has_corner = (

@@ -19,8 +19,8 @@ from core.errors import SolverError
 from core.losses import Hinge, OneSided
 from core.objective import Objective
 
-_NEAR_MARGIN = -0.02
-"""A row whose slack is above this may be active at the optimum, so it enters a screened dual."""
+_NEAR_MARGIN = 0.02
+"""A row this near the margin may end up on either side of it."""
 _NEGLIGIBLE_WEIGHT = 1e-12
 
 
@@ -39,24 +39,29 @@ class Subproblem:
         self._slack = 1 + self._signs * values[0]
         self.rows: Mask = (self._firmness > _NEGLIGIBLE_WEIGHT) | (self._bounds > 0)
         """The rows that have a multiplier."""
-        self.active: Mask = self.rows & (self._slack > _NEAR_MARGIN)
+        self.active: Mask = self.rows & (self._slack > -_NEAR_MARGIN)
 
     def solve(self, *, screened: bool = False) -> Floats:
-        """The minimiser. A screened dual starts from the active rows, and adds any that prove to matter."""
+        """The minimiser. A screened dual first takes the rows far from the margin to stay on their side.
+
+        Their multipliers are then known: 0 beyond the margin, and a hinge's bound short of it.
+        """
         design = self._design
         factor = Cholesky(design.gram(self._weights, precise=True), self._objective.ridge)
         if not self.rows.any():
             return factor.solve(design.combine(self._weights * self._targets))
-        rows = self.active if screened else self.rows
+        free = self.active & ((self._slack < _NEAR_MARGIN) | (self._bounds == 0)) if screened else self.rows
         while True:
-            whitened = factor.whiten(design.take(rows) * self._signs[rows, None])
-            plane = -factor.unwhiten(self._multipliers(whitened, rows) @ whitened)
-            missed = self.rows & ~rows & (self._signs * design.values(plane) > -1)
-            if not missed.any():
+            pinned = self.active & ~free
+            push = factor.whiten(design.combine(self._signs * self._bounds * pinned))
+            whitened = factor.whiten(design.take(free) * self._signs[free, None])
+            plane = -factor.unwhiten(push + self._multipliers(whitened, 1 - whitened @ push, free) @ whitened)
+            crossed = self.rows & ~free & ((self._signs * design.values(plane) > -1) != pinned)
+            if not crossed.any():
                 return plane
-            rows = rows | missed
+            free = free | crossed
 
-    def _multipliers(self, whitened: Floats, rows: Mask) -> Floats:
+    def _multipliers(self, whitened: Floats, gains: Floats, rows: Mask) -> Floats:
         if not rows.any():
             return np.zeros(0)
         firmness, bounds = self._firmness[rows], self._bounds[rows]
@@ -68,7 +73,7 @@ class Subproblem:
         problem = osqp.OSQP()
         problem.setup(
             P=sparse.csc_matrix(np.triu(curvature)),
-            q=-scale / scale.mean(),
+            q=-gains * scale / scale.mean(),
             A=sparse.identity(len(scale), format="csc"),
             l=np.zeros(len(scale)),
             u=np.where(bounds > 0, bounds, np.inf) / scale / scale.mean(),

@@ -16,6 +16,7 @@ from core.scaling import Scaler, ScalingName
 from core.tuning import least_squares
 
 _CALIBRATION_ROWS = 1000
+_TRIAL_ROWS = 100_000
 _SCALER_ROWS = 4000
 _PILOT_NODES = 100
 _PILOT_WIDTH = 0.7
@@ -53,6 +54,14 @@ class Workshop:
     def folds(self, basis: Basis) -> list[Mask]:
         """The rows to hold out, in turn, for calibration."""
         return [self.unseen] if basis.layer == "greedy" else self._folds
+
+    def trial_rows(self) -> Ints | slice:
+        """The rows on which settings are tried: all of them or, of a huge set, a sample with every class."""
+        if len(self.rows) <= 2 * _TRIAL_ROWS:
+            return slice(None)
+        seen = np.flatnonzero(~np.any(self._folds, axis=0))
+        one_of_each = seen[np.unique(self.labels[seen], return_index=True)[1]]
+        return np.union1d(self.shuffled[:_TRIAL_ROWS], one_of_each)
 
     def affordable_rows(self, wanted: int, nodes: int = 0) -> int:
         """As many as leave room for a few arrays with a cell for each column, class or node."""

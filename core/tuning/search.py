@@ -21,8 +21,8 @@ _GAMMAS = (0.3, 1.2)
 _GAINS = {"sigmoid": (1.5, 4.0), "sparse": (2.5, 8.0)}
 _CROWDED = 0.45
 """A fit whose degrees of freedom pass this share of its nodes is given more."""
-_WORTHWHILE = 0.01
-"""More nodes must explain this share more than fewer did, or no more are tried."""
+_WORTH_KEEPING, _WORTH_GOING_ON = 0.003, 0.025
+"""How much more than fewer nodes the larger layer must explain, as a share."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class BasisSearch:
         most = 0 if self._given.nodes else min(self._most_nodes, rows, max(rows // 2, _FULL_KERNEL_ROWS))
         while (nodes := best.basis.nodes) and nodes < most and best.verdict.freedom > _CROWDED:
             larger = self._enlarged(best.basis, min(nodes * (2 if nodes < 4 * _SCOUT_NODES else 3), most))
-            gain = best.verdict.error - larger.verdict.error
-            best = larger if gain > 0 else best
-            if gain < _WORTHWHILE * (1 - best.verdict.error):
+            gain = (best.verdict.error - larger.verdict.error) / max(1 - best.verdict.error, 0.05)
+            best = larger if gain > _WORTH_KEEPING else best
+            if gain < _WORTH_GOING_ON:
                 break
         return best
 

@@ -1,0 +1,82 @@
+"""The main job through a real server. TWINSERVE_DATABASE_URL names an empty database, or SQLite is used."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+from benchmarks.data import load, names_in
+from benchmarks.harness import Row, main, side_by_side
+from benchmarks.server import Api, Service
+from core import CWTELM
+from core.encoding import Encoder
+
+_ALGORITHMS = ("cwtelm", "fcwtelm", "rtelm")
+
+
+@contextmanager
+def fresh_service() -> Iterator[Service]:
+    with tempfile.TemporaryDirectory() as folder:
+        url = os.environ.get("TWINSERVE_DATABASE_URL", f"sqlite:///{folder}/twinserve.db")
+        with Service(url, Path(folder)) as service:
+            yield service
+
+
+def restart(data: Path) -> Iterator[Row]:
+    """Each set of `binary/` on a separate worker: accuracy in `metrics`, then on a fifth never uploaded."""
+
+    def predict_all(api: Api) -> dict[tuple[str, str], list[object]]:
+        return {
+            (name, algorithm): api.predict(f"{name}-{algorithm}", rows.to_dict("records"))["predictions"]
+            for name, rows in held_out.items()
+            for algorithm in _ALGORITHMS
+        }
+
+    held_out, reported = {}, {}
+    with fresh_service() as service:
+        api = service.serve("--job-slots", "0")
+        service.start("worker")
+        for name in names_in(data, "binary"):
+            frame = pd.read_csv(data / "binary" / f"{name}.csv")
+            kept, held = train_test_split(frame, test_size=0.2, stratify=frame["class"], random_state=0)
+            held_out[name] = held.astype(object).where(held.notna(), None)
+            api.upload(kept.to_csv(index=False), name=name)
+            for algorithm in _ALGORITHMS:
+                result = api.train(dataset=name, model=f"{name}-{algorithm}", algorithm=algorithm)
+                reported[name, algorithm] = result["metrics"]["accuracy"]
+        before = predict_all(api)
+        service.stop()
+        after = predict_all(service.serve("--job-slots", "0"))
+
+    yield "Algorithm", "In `metrics`", "Never uploaded", "Same after a restart"
+    for algorithm in _ALGORITHMS:
+        keys = [(name, algorithm) for name in held_out]
+        tested = np.mean([(held_out[key[0]]["class"] == before[key]).mean() for key in keys])
+        same = sum(before[key] == after[key] for key in keys)
+        yield algorithm, f"{100 * np.mean([reported[key] for key in keys]):.2f}", f"{100 * tested:.2f}", same
+
+
+def overhead(data: Path) -> Iterator[Row]:
+    """Seconds for `/train?wait=`, metrics included, beside the bare tuned fit."""
+    yield "Set", "`/train`", "Bare fit", "(`/train` − 0.3) ÷ fit", "Solver", "Accuracy"
+    with fresh_service() as service:
+        api = service.serve()
+        for file in [*sorted((data / "binary").glob("*.csv")), data / "large" / "magic.csv.gz"]:
+            name = api.upload(file)["name"]
+            examples, result = load(data, name), api.train(dataset=name)
+            rows = Encoder.fit(examples.features).encode_table(examples.features)
+            served, bare = side_by_side(
+                partial(api.train, dataset=name), partial(CWTELM().fit, rows, examples.labels), rounds=3
+            )
+            ratio, accuracy = (served - 0.3) / bare, 100 * result["metrics"]["accuracy"]
+            yield name, f"{served:.2f}", f"{bare:.3f}", f"{ratio:.1f}", result["solver"], f"{accuracy:.1f}"
+
+
+if __name__ == "__main__":
+    main(restart, overhead)
