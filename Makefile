@@ -33,5 +33,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/test .venv/lint .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$(@F)]'
+	$(INSTALL) '.[$(@F)]' --editable ./client
 	@touch $@

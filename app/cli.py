@@ -1,21 +1,29 @@
 """The `twinserve` command."""
 
+import os
 import signal
 import sys
 import threading
-from typing import Annotated, NoReturn
+from contextlib import AbstractContextManager
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal, NoReturn
 
 import typer
 import uvicorn
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 
-from app import logs
+from app import database, logs
+from app.auth import service as keys
+from app.auth.guard import is_loopback
+from app.auth.scopes import Scope
 from app.database import OUTAGES
+from app.errors import NotFoundError
 from app.jobs.supervisor import default_slots, job_slots
 from app.migrate import NewerDatabaseError, migrate
 from app.settings import Settings
 
-TASKS = {"train": "app.training.task"}
+TASKS = {"train": "app.training.task", "predict": "app.predictions.batch"}
 """The `Task` for each kind of job. Given by name, for a compute process to import."""
 
 _DRAIN_SECONDS = 10
@@ -26,6 +34,8 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+keys_cli = typer.Typer(help="Manage API keys.", no_args_is_help=True)
+cli.add_typer(keys_cli, name="keys")
 
 
 @cli.command()
@@ -38,7 +48,17 @@ def serve(
     ] = default_slots(),
 ) -> None:
     """Migrate the database, then run the API and a job worker."""
-    with job_slots(_start(), TASKS, slots):
+    settings = _start()
+    if not is_loopback(host) and not settings.api_key.get_secret_value():
+        with _transaction(settings) as db:
+            if not keys.all_keys(db):
+                key = keys.create(db, "first", Scope.admin)
+                typer.echo(
+                    f"Listening beyond loopback needs a key. This admin key is shown once:\n\n    {key}\n"
+                )
+    with job_slots(settings, TASKS, slots), TemporaryDirectory(prefix="twinserve-") as metrics_folder:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         uvicorn.run(
             "app.main:create_app",
             factory=True,
@@ -47,6 +67,9 @@ def serve(
             workers=workers,
             log_config=None,
             access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
 
@@ -58,6 +81,42 @@ def worker(
     """Migrate the database, then run jobs from it."""
     with job_slots(_start(), TASKS, slots):
         threading.Event().wait()
+
+
+@keys_cli.command("create")
+def create_key(
+    name: Annotated[str, typer.Option(help="Who or what will use it.")] = "key",
+    scope: Annotated[
+        Literal["predict", "train", "admin"], typer.Option(help="Each allows all before it.")
+    ] = "admin",
+) -> None:
+    """Print a new key. It cannot be shown again. From now on, every call needs a key."""
+    with _transaction(_start()) as db:
+        key = keys.create(db, name, Scope[scope])
+    typer.echo(key)
+
+
+@keys_cli.command("list")
+def list_keys() -> None:
+    """Show each key's id, scope, age and name."""
+    with _transaction(_start()) as db:
+        for key in keys.all_keys(db):
+            state = "revoked" if key.revoked_at else "active"
+            typer.echo(f"{key.id}  {key.scope:7}  {state:7}  {key.created_at:%Y-%m-%d}  {key.name}")
+
+
+@keys_cli.command("revoke")
+def revoke_key(key: Annotated[str, typer.Argument(help="An id or a name.")]) -> None:
+    """Stop a key from working, within a second."""
+    try:
+        with _transaction(_start()) as db:
+            keys.revoke(db, key)
+    except NotFoundError as error:
+        _fail(error.detail)
+
+
+def _transaction(settings: Settings) -> AbstractContextManager[Session]:
+    return database.open_sessions(database.connect(settings)).begin()
 
 
 def _start() -> Settings:

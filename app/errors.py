@@ -13,6 +13,10 @@ class ServiceError(HTTPException):
     def __init__(self, detail: str) -> None:
         super().__init__(self.status, detail)
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """An error can come back from the process that read a file."""
+        return type(self), (self.detail,)
+
 
 class NotFoundError(ServiceError):
     status = 404
@@ -28,3 +32,24 @@ class OverLimitError(ServiceError):
 
 class InvalidError(ServiceError):
     status = 422
+
+
+class UnauthorizedError(ServiceError):
+    status = 401
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        # Basic lets a browser ask for the key, as the password.
+        self.headers = {"WWW-Authenticate": 'Basic realm="twinserve", Bearer'}
+
+
+class ForbiddenError(ServiceError):
+    status = 403
+
+
+class BusyError(ServiceError):
+    status = 429
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.headers = {"Retry-After": "10"}

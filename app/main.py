@@ -1,22 +1,34 @@
 """The HTTP application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
-from app import database, health, logs, problems
-from app.body_limits import BodyLimits
+from app import database, logs, problems
+from app.auth.guard import Guard
 from app.datasets import endpoints as datasets
+from app.gateway import Gateway
 from app.jobs import endpoints as jobs
 from app.jobs.queue import Queue
+from app.monitoring import endpoints as monitoring
+from app.monitoring.traffic import Traffic
+from app.offload import Offload, warm_up
+from app.open_inference import endpoints as open_inference
+from app.predictions import batch_endpoints as batches
 from app.predictions import endpoints as predictions
-from app.predictions.cache import ModelCache
+from app.predictions.service import Coalescer
 from app.registry import endpoints as registry
+from app.registry.served import ModelCache
 from app.settings import Settings
 from app.training import endpoints as training
 
@@ -25,41 +37,73 @@ _DESCRIPTION = """Classifiers for tables with wrong labels and outliers.
 The examples work as they stand, in this order: `POST /datasets`, `POST /train`, `POST /predict`."""
 
 
-def create_app() -> FastAPI:
+def create_app() -> Gateway:
     settings = Settings()
     logs.configure(settings)
+    return Gateway(create_api(settings), settings)
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        engine = database.connect(settings)
-        sessions = database.open_sessions(engine)
-        # Predictions are small products, which BLAS threads only slow down.
-        with threadpool_limits(1, user_api="blas"):
-            yield {
-                "settings": settings,
-                "sessions": sessions,
-                "queue": Queue(engine),
-                "models": ModelCache(sessions),
-            }
-        engine.dispose()
 
-    app = FastAPIOffline(
+def create_api(settings: Settings) -> FastAPI:
+    api = FastAPIOffline(
         title="twinserve",
         version=version("twinserve"),
         description=_DESCRIPTION,
         redoc_url=None,
-        lifespan=lifespan,
+        lifespan=lambda _: _running(settings),
         responses=problems.RESPONSES,
+        # The gateway checks keys. This only tells the OpenAPI page how to send one.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    app.add_middleware(BodyLimits, settings=settings)
-    problems.install(app)
-    app.include_router(predictions.router)
-    app.include_router(datasets.router)
+    problems.install(api)
+    api.include_router(datasets.router)
     for router in (training.router, jobs.router, registry.router):
-        app.include_router(router, dependencies=[Depends(_then_recheck_models, scope="function")])
-    app.include_router(health.router)
-    return app
+        api.include_router(router, dependencies=[Depends(_then_recheck_models, scope="function")])
+    for router in (predictions.router, batches.router, open_inference.router, monitoring.router):
+        api.include_router(router)
+    api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    return api
+
+
+@asynccontextmanager
+async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
+    """What a process holds while it serves. Endpoints find it in `request.state`."""
+    warm_up("app.cli", __name__)
+    engine = database.connect(settings)
+    sessions = database.open_sessions(engine)
+    guard, traffic, large_predictions = Guard(sessions, settings), Traffic(sessions), Offload(2, reuse=True)
+    chores = asyncio.create_task(_do_chores(guard, traffic))
+    # The libraries' objects live for good. Searching them for garbage would pause requests for 50 ms.
+    gc.freeze()
+    # Predictions are small products, which BLAS threads only slow down.
+    with threadpool_limits(1, user_api="blas"):
+        yield {
+            "settings": settings,
+            "sessions": sessions,
+            "guard": guard,
+            "queue": Queue(engine),
+            "models": ModelCache(sessions, settings.model_cache_size),
+            "traffic": traffic,
+            "coalescer": Coalescer(traffic),
+            "uploads": Offload(2, reuse=False),
+            "large_predictions": large_predictions,
+        }
+    chores.cancel()
+    large_predictions.close()
+    engine.dispose()
+
+
+async def _do_chores(guard: Guard, traffic: Traffic) -> None:
+    async def reload_keys() -> None:
+        with suppress(*database.OUTAGES):
+            await run_in_threadpool(guard.reload)
+
+    async def repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            await chore()
+
+    await asyncio.gather(repeat(reload_keys, 0.5), repeat(traffic.flush, 2))
 
 
 async def _then_recheck_models(request: Request) -> AsyncIterator[None]:

@@ -1,7 +1,7 @@
 """Every failure as an RFC 9457 problem document."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -16,6 +16,7 @@ from app.database import OUTAGES
 from core.errors import ArtifactError, CoreError, quote
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED = (HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES)
 
 
 class Problem(BaseModel):
@@ -32,15 +33,28 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def install(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES, Exception):
-        app.add_exception_handler(kind, _render)
+    async def render(request: Request, error: Exception) -> Response:
+        return response_for(error, request.scope["path"])
+
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, render)
 
 
-async def _render(request: Request, error: Exception) -> Response:
+def response_for(error: Exception, path: str) -> Response:
     status, detail, headers = _diagnose(error)
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     # json escapes the lone surrogates that a user's text may hold. pydantic's encoder refuses them.
+    if path.startswith("/v2"):
+        # The Open Inference Protocol has an error format of its own.
+        return Response(
+            json.dumps({"error": detail}), 400 if status == 422 else status, headers, "application/json"
+        )
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     return Response(json.dumps(dict(problem)), status, headers, MEDIA_TYPE)
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """pydantic's findings, as sentences."""
+    return " ".join(map(_describe, faults[:5]))
 
 
 def _diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
@@ -48,7 +62,7 @@ def _diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
         case HTTPException():
             return error.status_code, error.detail, error.headers
         case RequestValidationError():
-            return 422, " ".join(map(_describe, error.errors()[:5])), None
+            return 422, describe_faults(error.errors()), None
         case ArtifactError():
             return 409, f"{error} Train the model again, or restore it from a backup.", None
         case CoreError():

@@ -1,17 +1,20 @@
 """Shapes that requests and replies of every feature share."""
 
 import re
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Query
-from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.models import Example
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from app.database import Record
+from app.errors import InvalidError
+from app.problems import describe_faults
 from core.errors import quote, unknown
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 LONGEST_NAME = 100
 RESERVED = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff/\\:@?#%]")
@@ -34,19 +37,34 @@ def example(value: object) -> dict[str, Example]:
     return {str(value): Example(value=value)}
 
 
+def validated(model: type[Parsed], given: Any) -> Parsed:
+    """Validate by hand, with the errors that FastAPI would give."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        faults = [each | {"loc": ("body", *each["loc"])} for each in error.errors()]
+        raise InvalidError(describe_faults(faults)) from None
+
+
+def inline_schema(model: type[BaseModel]) -> Any:
+    """A JSON Schema with no references, for a body that FastAPI does not read itself."""
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inlined(part: Any) -> Any:
+        if isinstance(part, dict) and "$ref" in part:
+            return inlined(definitions[part["$ref"].rpartition("/")[2]])
+        if isinstance(part, dict):
+            return {name: inlined(each) for name, each in part.items()}
+        return list(map(inlined, part)) if isinstance(part, list) else part
+
+    return inlined(schema)
+
+
 class Body(BaseModel):
     """What a client sends. A misspelt field is refused, never ignored."""
 
     model_config = ConfigDict(extra="forbid")
-
-    @classmethod
-    def read(cls, given: Any) -> Self:
-        """Validate by hand, with the errors that FastAPI would give."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            faults = [each | {"loc": ("body", *each["loc"])} for each in error.errors()]
-            raise RequestValidationError(faults) from None
 
     @model_validator(mode="before")
     @classmethod

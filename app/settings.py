@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ByteSize, field_validator
+from pydantic import ByteSize, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -12,9 +12,14 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TWINSERVE_")
 
     database_url: str = "sqlite:///twinserve.db"
+    api_key: SecretStr = SecretStr("")
     max_upload_size: ByteSize = ByteSize(2**30)
     max_predict_size: ByteSize = ByteSize(64 * 2**20)
+    max_rows: PositiveInt = 10_000_000
+    max_columns: PositiveInt = 5000
+    max_classes: PositiveInt = 1000
     memory_budget: ByteSize = ByteSize(2 * 2**30)
+    model_cache_size: ByteSize = ByteSize(2**30)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("database_url")

@@ -38,6 +38,7 @@ class Api(httpx.Client):
     """The main job's three calls, each of which must succeed."""
 
     process: subprocess.Popen[bytes]
+    log: Path
 
     def upload(self, file: Path | bytes | str, **options: str) -> Any:
         sent = (file.name, file.read_bytes()) if isinstance(file, Path) else ("upload.csv", file)
@@ -86,6 +87,7 @@ class Service:
     def serve(self, *arguments: str) -> Api:
         port = free_port()
         api = Api(base_url=f"http://127.0.0.1:{port}", timeout=660, trust_env=False)
+        api.log = self.log
         api.process = self.start("serve", "--port", str(port), *arguments)
         eventually(lambda: api.process.poll() is not None or api.get("/healthz").is_success)
         if api.process.poll() is not None:

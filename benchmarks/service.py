@@ -1,17 +1,22 @@
 """The main job through a real server. TWINSERVE_DATABASE_URL names an empty database, or SQLite is used."""
 
 import os
+import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
 from sklearn.model_selection import train_test_split
 
-from benchmarks.data import load, names_in
+from benchmarks.data import load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.server import Api, Service
 from core import CWTELM
@@ -78,5 +83,55 @@ def overhead(data: Path) -> Iterator[Row]:
             yield name, f"{served:.2f}", f"{bare:.3f}", f"{ratio:.1f}", result["solver"], f"{accuracy:.1f}"
 
 
+def upload(_: Path) -> Iterator[Row]:
+    """A CSV file of 16 numbers, 3 categories and a label, sent as a form, beside `pyarrow.csv.read_csv`."""
+    yield "File, MB", "Upload, seconds", "pyarrow, seconds", "Ratio", "Added memory ÷ size"
+    for rows in (135_000, 1_350_000):
+        matrix, labels = synthetic(rows)
+        words = {
+            f"word{at}": np.array(["north", "south", "east", "west"])[(matrix[:, at] % 4).astype(int)]
+            for at in range(17, 20)
+        }
+        frame = pd.DataFrame(matrix[:, :16].round(5)).add_prefix("x").assign(**words, label=labels)
+        with fresh_service() as service, tempfile.NamedTemporaryFile(suffix=".csv") as file:
+            pyarrow.csv.write_csv(
+                pa.Table.from_pandas(frame), file.name, pyarrow.csv.WriteOptions(quoting_style="none")
+            )
+            api, size = service.serve(), Path(file.name).stat().st_size
+            api.upload("a,y\n1,2")
+            send = partial(
+                subprocess.run,
+                ["curl", "-sf", "-o", os.devnull, "-F", f"file=@{file.name}", f"{api.base_url}/datasets"],
+                check=True,
+            )
+            ours, theirs = side_by_side(send, partial(pyarrow.csv.read_csv, file.name), rounds=3)
+            added = _added_memory(psutil.Process(api.process.pid), send)
+        yield (
+            f"{size / 1e6:.0f}",
+            f"{ours:.2f}",
+            f"{theirs:.2f}",
+            f"{ours / theirs:.1f}",
+            f"{added / size:.1f}",
+        )
+
+
+def _added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
+    """The peak, summed over all the server's processes, with shared pages counted once."""
+
+    def used() -> int:
+        total = 0
+        for process in (server, *server.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total
+
+    before = peak = used()
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        while not working.done():
+            peak = max(peak, used())
+    return peak - before
+
+
 if __name__ == "__main__":
-    main(restart, overhead)
+    main(restart, overhead, upload)

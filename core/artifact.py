@@ -1,23 +1,26 @@
 """A model as bytes: a safetensors file, whose metadata holds the rest as JSON. Opening one runs no code.
 
-The metadata has three keys: `format`, the version of this layout; `model`, the tree of dataclasses with each
-array replaced by its tensor's name; and `sha256`, of that tree and the tensors. Field names are part of the
-format, so a change to them needs a new version and a way to read the old one.
+The metadata has four keys: `format`, the version of this layout; `model`, the tree of dataclasses with each
+array replaced by its tensor's name; `card`, the caller's own description of the model; and `sha256`, of those
+two and the tensors. Field names are part of the format, so a change to them needs a new version and a way to
+read the old one.
 """
 
 import hashlib
 import json
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import safetensors.numpy
+from pydantic import Field, FiniteFloat, TypeAdapter
 from safetensors import SafetensorError
 
 from core.arrays import Floats
 from core.calibration import Calibration
-from core.encoding import CategoryFeature, Encoder, NumberFeature
+from core.encoding import Encoder
 from core.errors import ArtifactError
+from core.features import CategoryFeature, DateFeature, NumberFeature
 from core.layers import Gaussian, Linear, Sigmoid
 from core.model import Model
 from core.predictor import Predictor
@@ -29,13 +32,20 @@ FORMAT = 1
 _PARTS: dict[str, type] = {
     part.__name__: part
     for part in (
-        *(Model, Encoder, NumberFeature, CategoryFeature, Predictor, Scaler, Calibration),
+        *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature, Predictor, Scaler, Calibration),
         *(Linear, Sigmoid, Gaussian, Twins, Separators, Pairs),
     )
 }
+_LABELS: TypeAdapter[Any] = TypeAdapter(
+    tuple[bool, ...]
+    | tuple[Annotated[int, Field(ge=-(2**63), lt=2**63)], ...]
+    | tuple[FiniteFloat, ...]
+    | tuple[Annotated[str, Field(min_length=1)], ...]
+)
+_NAMES = TypeAdapter(list[Annotated[str, Field(min_length=1)]])
 
 
-def dump(model: Model) -> bytes:
+def dump(model: Model, card: str = "") -> bytes:
     tensors: dict[str, Floats] = {}
 
     def describe(value: Any, path: str) -> Any:
@@ -50,15 +60,14 @@ def dump(model: Model) -> bytes:
         return value
 
     tree = json.dumps(describe(model, "model"), allow_nan=False)
-    metadata = {"format": str(FORMAT), "model": tree, "sha256": _digest(tree, tensors)}
+    metadata = {"format": str(FORMAT), "model": tree, "card": card, "sha256": _digest(tree + card, tensors)}
     return safetensors.numpy.save(tensors, metadata)
 
 
 def load(data: bytes) -> Model:
     try:
         tensors = safetensors.numpy.load(data)
-        # The library reads metadata only from a file. It is in the header, after an 8-byte length.
-        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+        metadata = _metadata_of(data)
         version = int(metadata["format"])
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise ArtifactError("The artifact is damaged, or was not made by twinserve.") from None
@@ -66,7 +75,7 @@ def load(data: bytes) -> Model:
         raise ArtifactError(
             f"The artifact has format {version}, and this release reads up to {FORMAT}. Upgrade."
         )
-    if metadata.get("sha256") != _digest(metadata.get("model", ""), tensors):
+    if metadata.get("sha256") != _digest(metadata.get("model", "") + metadata.get("card", ""), tensors):
         raise ArtifactError("The artifact is damaged: its checksum does not match.")
 
     def rebuild(value: Any) -> Any:
@@ -78,8 +87,46 @@ def load(data: bytes) -> Model:
             return tensors[value["tensor"]]
         return _PARTS[value.pop("part")](**{name: rebuild(member) for name, member in value.items()})
 
-    model: Model = rebuild(json.loads(metadata["model"]))
+    try:
+        model: Model = rebuild(json.loads(metadata["model"]))
+        _prove(model, tensors)
+    except Exception as error:
+        raise ArtifactError("The artifact's parts do not make a model.") from error
     return model
+
+
+def card_of(data: bytes) -> str:
+    """Of an artifact that `load` has accepted."""
+    return _metadata_of(data).get("card", "")
+
+
+def _metadata_of(data: bytes) -> dict[str, str]:
+    """The library reads metadata only from a file. It is in the header, after an 8-byte length."""
+    metadata: dict[str, str] = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+    return metadata
+
+
+def _prove(model: Model, tensors: dict[str, Floats]) -> None:
+    """A checksum shows only that the file is as it was written. This raises unless the model also works."""
+    classes, encoder, predictor = len(model.classes), model.encoder, model.predictor
+    _LABELS.validate_python(model.classes, strict=True)
+    _NAMES.validate_python(encoder.names, strict=True)
+    if not (
+        2 <= classes == len(set(model.classes)) == getattr(predictor.readout, "classes", classes)
+        and len(set(encoder.names)) == len(encoder.names)
+        and all(each.dtype == np.float64 and np.isfinite(each).all() for each in tensors.values())
+        and encoder.width == len(predictor.scaler.centre)
+    ):
+        raise ValueError
+    codes = encoder.read_rows([[None] * len(encoder.features)] * 64)
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        probabilities = model.labels_and_probabilities(codes)[1]
+        if (
+            probabilities.shape != (64, classes)
+            or not np.isfinite(probabilities).all()
+            or model.labels(codes).max() >= classes
+        ):
+            raise ValueError
 
 
 def _digest(tree: str, tensors: dict[str, Floats]) -> str:

@@ -1,124 +1,125 @@
 """From a table or from JSON rows to the matrix that a classifier reads.
 
-Both first become codes, one column for each feature: a number, NaN for a missing number, or a category's
-place among the known levels. One expansion then makes the matrix, so the source cannot change the result.
+Both first become codes, one column for each feature. One expansion then makes the matrix, so the source
+cannot change the result.
 """
 
-from array import array
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from core.arrays import Floats, Ints, Mask
-from core.cells import as_category, as_number, cell_error
-from core.errors import DataError, quote
-
-MOST_LEVELS = 64
-"""Only this many of a column's categories, the most frequent, get a column in the matrix."""
-
-_OTHER = -1
-
-
-@dataclass(frozen=True)
-class NumberFeature:
-    """The number, or the training median where it is missing; and a flag for that, if training had gaps."""
-
-    name: str
-    median: float
-    has_flag: bool
-    type: Literal["number"] = "number"
-
-    @property
-    def width(self) -> int:
-        return 1 + self.has_flag
-
-    def read_column(self, column: pa.ChunkedArray) -> Floats:
-        return _as_floats(column)
-
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float]:
-        return [as_number(cell, row, self.name) for row, cell in enumerate(cells)]
-
-
-@dataclass(frozen=True)
-class CategoryFeature:
-    """A flag for each level, of which "" is the missing value. A rare or new category raises none."""
-
-    name: str
-    levels: tuple[str, ...]
-    type: Literal["category"] = "category"
-
-    @property
-    def width(self) -> int:
-        return len(self.levels)
-
-    def read_column(self, column: pa.ChunkedArray) -> Floats:
-        distinct = column.unique()
-        codes: Floats = np.array(self.read_cells(distinct.to_pylist()))[pc.index_in(column, distinct)]
-        return codes
-
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float]:
-        places = self._places
-        return [
-            places[cell] if type(cell) is str and cell in places else self._place_of(cell, row)
-            for row, cell in enumerate(cells)
-        ]
-
-    def _place_of(self, cell: Any, row: int) -> int:
-        if isinstance(cell, list | dict) or (isinstance(cell, float) and not np.isfinite(cell)):
-            raise cell_error(row, self.name, f"{quote(cell)} is not a category. Send text, a number or null.")
-        return self._places.get(as_category(cell), _OTHER)
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {level: place for place, level in enumerate(self.levels)}
-
-
-Feature = NumberFeature | CategoryFeature
+from core.arrays import Floats, Ints
+from core.errors import DataError, listing, quote
+from core.features import (
+    OTHER,
+    CategoryFeature,
+    DateFeature,
+    Feature,
+    NumberFeature,
+    fit_feature,
+    plain_numbers,
+)
 
 
 @dataclass(frozen=True)
 class Encoder:
+    """The matrix has every number and date, then their missing flags, their cycles, and the categories."""
+
     features: tuple[Feature, ...]
 
     @classmethod
     def fit(cls, table: pa.Table) -> "Encoder":
-        """Learn medians and levels. `table` must hold training rows only."""
-        return cls(tuple(map(_fit_feature, table.column_names, table.columns)))
+        """`table` must hold training rows only."""
+        return cls(tuple(map(fit_feature, table.schema, table.columns)))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
 
     @cached_property
     def width(self) -> int:
         return sum(feature.width for feature in self.features)
 
-    def encode_table(self, table: pa.Table) -> Floats:
-        codes = np.empty((len(table), len(self.features)))
-        for place, feature in enumerate(self.features):
-            codes[:, place] = feature.read_column(table[feature.name])
-        return self._expand(codes)
+    @cached_property
+    def layout(self) -> "Layout":
+        return Layout(self.features)
 
-    def encode_rows(self, rows: Sequence[Any]) -> Floats:
+    @cached_property
+    def _is_all_numbers(self) -> bool:
+        return all(feature.type == "number" for feature in self.features)
+
+    @cached_property
+    def _pick(self) -> Callable[[dict[str, Any]], Sequence[Any]]:
+        # With one name, itemgetter would return the cell and not a tuple.
+        return itemgetter(*self.names) if len(self.names) > 1 else lambda row: (row[self.names[0]],)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"features": self.features}
+
+    def encode_table(self, table: pa.Table) -> Floats:
+        return self.expand(self.read_table(table))
+
+    def read_table(self, table: pa.Table | Mapping[str, pa.ChunkedArray]) -> Floats:
+        check_columns(self.names, list(table) if isinstance(table, Mapping) else table.column_names)
+        return np.array([feature.read_column(table[feature.name]) for feature in self.features]).T
+
+    def read_rows(self, rows: Sequence[Any]) -> Floats:
         """A row is a dict keyed by column name, or a list in the order of `features`."""
         ordered = [self._in_order(row, number) for number, row in enumerate(rows)]
-        shape = len(rows), len(self.features)
-        if self._is_number.all():
-            # One pass in C serves the usual request. Anything unusual is read, and named, cell by cell.
-            with suppress(TypeError, OverflowError):
-                codes = np.frombuffer(array("d", list(chain.from_iterable(ordered)))).reshape(shape)
-                if np.isfinite(codes).all():
-                    return self._expand(codes)
-        columns = [
-            feature.read_cells([row[place] for row in ordered]) for place, feature in enumerate(self.features)
-        ]
-        return self._expand(np.array(columns, dtype=float).T)
+        if (
+            self._is_all_numbers
+            and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None
+        ):
+            return numbers.reshape(len(rows), len(self.features))
+        return self.read_columns(list(zip(*ordered, strict=True)) or [()] * len(self.features))
 
-    def _in_order(self, row: Any, number: int) -> list[Any]:
+    def read_matrix(self, matrix: NDArray[Any]) -> Floats:
+        """Rows in the order of `features`. Among floats, NaN is a missing value."""
+        if len(matrix):
+            self._in_order([None] * matrix.shape[1], 0)
+        if self._is_all_numbers and matrix.dtype != object and len(matrix) and not np.isinf(matrix).any():
+            return matrix.astype(float, copy=False)
+        return self.read_columns(list(matrix.T) if len(matrix) else [()] * len(self.features))
+
+    def read_columns(self, columns: Sequence[Sequence[Any] | NDArray[Any]]) -> Floats:
+        """Each feature's cells, in order. In an array of floats, NaN is a missing value."""
+        codes = np.empty((len(self.features), len(columns[0])))
+        for place, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
+            if not isinstance(cells, np.ndarray):
+                codes[place] = feature.read_cells(cells)
+            elif cells.dtype == object:
+                codes[place] = feature.read_cells(cells.tolist())
+            else:
+                codes[place] = feature.read_column(
+                    pa.chunked_array([cells.astype(float) if cells.dtype.kind == "f" else cells])
+                )
+        return codes.T
+
+    def expand(self, codes: Floats) -> Floats:
+        layout = self.layout
+        numbers = codes[:, layout.numbers] if layout.categories.size else codes
+        is_missing = np.isnan(numbers)
+        if is_missing.any():
+            numbers = np.where(is_missing, layout.medians, numbers)
+        if self.width == len(layout.numbers):
+            return np.ascontiguousarray(numbers)
+        angles = numbers[:, layout.cycled] * layout.frequencies
+        parts = np.hstack([numbers, is_missing[:, layout.flagged], np.sin(angles), np.cos(angles)])
+        matrix = np.zeros((len(codes), self.width))
+        matrix[:, : parts.shape[1]] = parts
+        levels = codes[:, layout.categories].astype(int)
+        row, column = np.nonzero(levels != OTHER)
+        matrix[row, parts.shape[1] + layout.level_starts[column] + levels[row, column]] = 1
+        return matrix
+
+    def _in_order(self, row: Any, number: int) -> Sequence[Any]:
         if type(row) is list:
             if len(row) == len(self.features):
                 return row
@@ -131,61 +132,37 @@ class Encoder:
                 f"Row {number} is {quote(row)}. Send an array, or an object keyed by column name."
             )
         try:
-            return [row[feature.name] for feature in self.features]
+            return self._pick(row)
         except KeyError as absent:
             raise DataError(
                 f"Row {number} has no column {quote(absent.args[0])}. Send it, with null for a missing value."
             ) from None
 
-    def _expand(self, codes: Floats) -> Floats:
-        is_missing = np.isnan(codes)
-        if self.width == len(self.features) and self._is_number.all():
-            return np.where(is_missing, self._medians, codes) if is_missing.any() else codes
-        is_number, starts = self._is_number, self._starts
-        matrix = np.zeros((len(codes), self.width))
-        matrix[:, starts[is_number]] = np.where(is_missing, self._medians, codes)[:, is_number]
-        matrix[:, starts[self._has_flag] + 1] = is_missing[:, self._has_flag]
-        levels = codes[:, ~is_number].astype(int)
-        row, column = np.nonzero(levels != _OTHER)
-        matrix[row, starts[~is_number][column] + levels[row, column]] = 1
-        return matrix
 
-    @cached_property
-    def _starts(self) -> Ints:
-        return np.cumsum([0] + [feature.width for feature in self.features[:-1]])
+class Layout:
+    """The features as index arrays. `flagged` and `cycled` are places among the `numbers`."""
 
-    @cached_property
-    def _is_number(self) -> Mask:
-        return np.array([feature.type == "number" for feature in self.features])
-
-    @cached_property
-    def _has_flag(self) -> Mask:
-        return np.array([feature.type == "number" and feature.has_flag for feature in self.features])
-
-    @cached_property
-    def _medians(self) -> Floats:
-        return np.array([feature.median if feature.type == "number" else 0 for feature in self.features])
+    def __init__(self, features: Sequence[Feature]) -> None:
+        numbers = {place: each for place, each in enumerate(features) if isinstance(each, NumberFeature)}
+        categories = {place: each for place, each in enumerate(features) if isinstance(each, CategoryFeature)}
+        cycles = [
+            (place, period)
+            for place, each in enumerate(numbers.values())
+            if isinstance(each, DateFeature)
+            for period in each.periods
+        ]
+        self.numbers: Ints = np.array(list(numbers), int)
+        self.medians: Floats = np.array([each.median for each in numbers.values()])
+        self.flagged: Ints = np.flatnonzero([each.has_flag for each in numbers.values()])
+        self.cycled: Ints = np.array([place for place, _ in cycles], int)
+        self.frequencies: Floats = np.array([2 * np.pi / period for _, period in cycles])
+        self.categories: Ints = np.array(list(categories), int)
+        self.level_starts: Ints = np.cumsum([0, *(each.width for each in categories.values())])
 
 
-def is_numeric(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
-
-
-def _as_floats(column: pa.ChunkedArray) -> Floats:
-    numbers: Floats = column.cast(pa.float64(), safe=False).to_numpy()
-    return numbers
-
-
-def _fit_feature(name: str, column: pa.ChunkedArray) -> Feature:
-    if is_numeric(column):
-        numbers = _as_floats(column)
-        present = numbers[~np.isnan(numbers)]
-        median = float(np.quantile(present, 0.5, method="lower")) if present.size else 0.0
-        return NumberFeature(name, median, has_flag=0 < len(present) < len(numbers))
-    counts: Counter[str] = Counter()
-    for entry in column.value_counts().to_pylist():
-        counts[as_category(entry["values"])] += entry["counts"]
-    by_frequency = sorted(counts, key=lambda level: (-counts[level], level))[:MOST_LEVELS]
-    # A category seen once can only be memorised.
-    repeated = [level for level in by_frequency if counts[level] > 1] or by_frequency[:1]
-    return CategoryFeature(name, tuple(sorted(repeated)))
+def check_columns(needed: Sequence[str], present: Sequence[str]) -> None:
+    found = set(present)
+    if absent := [name for name in needed if name not in found]:
+        raise DataError(
+            f"The model needs the column {listing(absent)}. The table has {listing(list(present))}."
+        )

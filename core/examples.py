@@ -1,6 +1,7 @@
 """Split a table into features and labels, and refuse a target that does not hold classes."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Ints
-from core.encoding import is_numeric
 from core.errors import DataError, quote, unknown
+from core.features import is_numeric
+from core.labels import Label, merge_spellings
+from core.leaks import leaking_columns
 
-Label = bool | int | float | str
-
-MOST_CLASSES = 1000
 _FEW_CLASSES = 20
+_COUNTLESS = 5000
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,57 @@ class Examples:
     classes: list[Label]
     unlabelled: int
     """How many rows were left out for having no label."""
+    notes: list[str]
+
+    def warnings(self) -> list[str]:
+        unlabelled = [f"Rows with no label, which training leaves out: {self.unlabelled:,}."] * bool(
+            self.unlabelled
+        )
+        leaks = [
+            f"Column {quote(name)} all but gives the target away. "
+            "If it will not be known when you predict, exclude it."
+            for name in leaking_columns(self.features, self.labels)
+        ]
+        return unlabelled + self.notes + leaks
 
 
 def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> Examples:
     for name in (target, *exclude):
         if name not in table.column_names:
             raise DataError(unknown("column", name, table.column_names))
-    labelled = table.filter(table[target].is_valid()) if table[target].null_count else table
+    column, notes = _labels_of(target, table[target])
+    labelled = table.filter(column.is_valid()) if column.null_count else table
+    column = column.drop_null()
     features = labelled.drop_columns(list({target, *exclude}))
     if not features.num_columns:
         raise DataError(f"No column is left to learn from, besides the target {quote(target)}.")
     if not labelled.num_rows:
         raise DataError(f"The target {quote(target)} is empty in every row. Choose another target.")
-    classes = labelled[target].unique().sort()
-    labels = pc.index_in(labelled[target], classes).to_numpy()
+    classes = column.unique().sort()
+    labels = pc.index_in(column, classes).to_numpy()
     _check_classes(target, classes, np.bincount(labels))
-    return Examples(features, labels, classes.to_pylist(), len(table) - len(labelled))
+    return Examples(features, labels, classes.to_pylist(), len(table) - len(labelled), notes)
+
+
+def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[str]]:
+    """With spellings merged, "?" as missing, and whole numbers as integers."""
+    if pa.types.is_timestamp(column.type):
+        raise DataError(
+            f"The target {quote(target)} holds dates. If they are classes, upload it with the type category."
+        )
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64()), []
+    if not pa.types.is_string(column.type):
+        return column, []
+    distinct, counts = column.drop_null().value_counts().flatten()
+    if len(distinct) > _COUNTLESS:
+        return column, []
+    chosen, notes = merge_spellings(dict(zip(distinct.to_pylist(), counts.to_pylist(), strict=True)))
+    standing = pa.array(
+        [None if label == "?" else chosen[label] for label in distinct.to_pylist()], pa.string()
+    )
+    return standing.take(pc.index_in(column, distinct)), notes
 
 
 def _check_classes(target: str, classes: pa.Array, counts: Ints) -> None:
@@ -52,14 +88,12 @@ def _check_classes(target: str, classes: pa.Array, counts: Ints) -> None:
     is_many, is_mostly_unique = len(counts) > _FEW_CLASSES, len(counts) > counts.sum() / 2
     if is_numeric(classes):
         has_fractions = (classes.to_numpy() % 1).any()
-        has_thin_tail = (counts == 1).mean() >= 0.1 or len(counts) > MOST_CLASSES
+        has_thin_tail = (counts == 1).mean() >= 0.1 or len(counts) > _COUNTLESS
         if (has_fractions and (is_many or is_mostly_unique)) or (is_many and has_thin_tail):
             raise DataError(
                 f"The target {quote(target)} is continuous, not a set of classes. {described} Choose another "
                 "target or group its values. If they are classes, upload it with the type category."
             )
-    if len(counts) > MOST_CLASSES:
-        raise DataError(f"The target {quote(target)} may have at most {MOST_CLASSES:,} classes. {described}")
     if counts.max() == 1 or (is_many and is_mostly_unique):
         raise DataError(
             f"The target {quote(target)} has too few rows in each class to learn from. {described} "

@@ -45,7 +45,7 @@ class Gaussian:
     gamma: float
 
     def activate(self, rows: Floats) -> Floats:
-        centre, weights = self._expansion
+        centre, weights = self.expansion
         extended = np.ones((len(rows), len(weights)), rows.dtype)
         offsets = np.subtract(rows, centre, out=extended[:, 2:])
         np.vecdot(offsets, offsets, out=extended[:, 0])
@@ -63,7 +63,7 @@ class Gaussian:
         return total
 
     @cached_property
-    def _expansion(self) -> tuple[Floats, Floats]:
+    def expansion(self) -> tuple[Floats, Floats]:
         """The exponent as one product with [‖x‖², 1, x], about a centre that keeps the terms small."""
         centre = np.median(self.landmarks, axis=0)
         offsets = self.landmarks - centre

@@ -1,14 +1,43 @@
 """All that is needed to turn a user's rows into the user's labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Floats, Ints
 from core.encoding import Encoder
-from core.examples import Label
+from core.labels import Label
 from core.predictor import Predictor
+
+_BLOCK_CELLS = 2**20
 
 
 @dataclass(frozen=True)
 class Model:
+    """Its methods take the encoder's codes, and give each row's place in `classes`."""
+
     encoder: Encoder
     predictor: Predictor
     classes: tuple[Label, ...]
+
+    @cached_property
+    def class_array(self) -> NDArray[Any]:
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+
+    def labels(self, codes: Floats) -> Ints:
+        return np.concatenate([self.predictor.labels(matrix) for matrix in self._matrices(codes)])
+
+    def labels_and_probabilities(self, codes: Floats) -> tuple[Ints, Floats]:
+        labels, chances = zip(
+            *map(self.predictor.labels_and_probabilities, self._matrices(codes)), strict=True
+        )
+        return np.concatenate(labels), np.concatenate(chances)
+
+    def _matrices(self, codes: Floats) -> Iterator[Floats]:
+        """The wide matrix is never held whole."""
+        size = max(_BLOCK_CELLS // self.encoder.width, 1)
+        return (self.encoder.expand(codes[at : at + size]) for at in range(0, max(len(codes), 1), size))

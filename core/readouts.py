@@ -48,24 +48,22 @@ class Pairs:
     def scores(self, values: Floats) -> Floats:
         """A class's narrowest lead over any other. It is positive only for a class that wins every pair."""
         leads = values - values[:, np.arange(values.shape[1]) ^ 1]
-        narrowest: Floats = self._by_class(leads).min(axis=2)
+        narrowest: Floats = leads[:, self.by_class].min(axis=2)
         return narrowest
 
     def nearest(self, values: Floats) -> Floats:
         """Twin-KSVC's vote: for a class whose plane claims the row, and against both where neither does."""
         claims = values > self.band - 1
         unclaimed = ~(claims | claims[:, np.arange(values.shape[1]) ^ 1])
-        votes = self._by_class(claims.astype(float) - unclaimed).sum(axis=2)
+        votes = (claims.astype(float) - unclaimed)[:, self.by_class].sum(axis=2)
         # Less than half a vote, so the leads only settle ties.
-        settled: Floats = votes + np.arctan(self.scores(values)) / 4
+        settled: Floats = votes + np.tanh(self.scores(values)) / 3
         return settled
 
-    def _by_class(self, values: Floats) -> Floats:
-        return values[:, self._order].reshape(len(values), self.classes, self.classes - 1)
-
     @cached_property
-    def _order(self) -> Ints:
-        return self.pairs[:, 0].argsort(kind="stable")
+    def by_class(self) -> Ints:
+        """The planes that each class owns, one row a class."""
+        return self.pairs[:, 0].argsort(kind="stable").reshape(self.classes, -1)
 
 
 Readout = Twins | Separators | Pairs

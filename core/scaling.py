@@ -1,7 +1,7 @@
 """Bring columns to one scale before a layer mixes them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ ScalingName = Literal["robust", "relevance", "trimmed", "standard", "none"]
 
 CLIP = 3.0
 _IQR_OF_NORMAL = 1.349
-_FARTHEST = 1e15
+FARTHEST = 1e15
 """Values are held within this many spreads, so that their squares stay finite in float32."""
 
 
@@ -27,13 +27,17 @@ class Scaler:
     def is_identity(self) -> bool:
         return self.reach is None and not self.centre.any() and bool((self.spread == 1).all())
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Floats, dtype: type[np.floating[Any]] = np.float64) -> Floats:
+        """The centre comes off in float64, so that a large offset such as a timestamp's loses no digits."""
         with np.errstate(over="ignore"):
-            scaled = (rows - self.centre) / self.spread
+            scaled: Floats = rows - self.centre
+            scaled /= self.spread if self.reach is None else CLIP * self.spread
+            scaled = scaled.astype(dtype, copy=False)
         if self.reach is None:
-            return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
-        scaled /= CLIP
-        return np.multiply(np.tanh(scaled, out=scaled), self.reach, out=scaled)
+            return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+        np.tanh(scaled, out=scaled)
+        scaled *= self.reach.astype(dtype, copy=False)
+        return scaled
 
 
 def identity(rows: Floats) -> Scaler:

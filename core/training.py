@@ -80,8 +80,8 @@ def fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> Fitted:
 
 
 def answer(model: Model, examples: Examples, rows: Mask) -> Answers:
-    matrix = model.encoder.encode_table(examples.features.filter(rows))
-    return examples.labels[rows], *model.predictor.predict_with_probabilities(matrix)
+    codes = model.encoder.read_table(examples.features.filter(rows))
+    return examples.labels[rows], *model.labels_and_probabilities(codes)
 
 
 def measure_all(answers: list[Answers], examples: Examples) -> Metrics:

@@ -48,7 +48,7 @@ def service(request, tmp_path):
 def api(request, tmp_path_factory):
     """A server that many tests share, so each uses names of its own. It has the dataset and model "iris"."""
     folder = tmp_path_factory.mktemp("server")
-    limits = {"max_upload_size": "4MiB", "max_predict_size": "2MiB"}
+    limits = {"max_upload_size": "4MiB", "max_predict_size": "2MiB", "max_classes": "10"}
     with Service(_database_url(request, folder), folder, **limits) as service:
         api = service.serve()
         api.upload(DATA / "iris.csv")

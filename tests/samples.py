@@ -32,3 +32,23 @@ def table_of(rows, labels):
 def with_constant(rows):
     """h(x) under layer="linear" and scaling="none"."""
     return np.column_stack([rows, np.ones(len(rows))])
+
+
+def customers(count=300):
+    """Every kind of column, with gaps. The label depends on each."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": [f"c{row:04}" for row in range(count)],
+            "spent": rng.normal(50, 20, count).round(2),
+            "size": rng.integers(1, 4, count),
+            "town": rng.choice(["Köln", "Paris", "Oslo"], count),
+            "member": rng.random(count) < 0.5,
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, count), "D"),
+        }
+    )
+    score = frame["spent"] / 20 + frame["member"] + (frame["size"] == 2) - (frame["town"] == "Oslo")
+    frame["y"] = np.where(score + (frame["joined"].dt.year > 2021) > 3.5, "stays", "leaves")
+    for place, name in enumerate(["spent", "town", "joined"]):
+        frame.loc[place + 5 :: 25, name] = None
+    return frame

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("target", sa.Text(), nullable=True),
         sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("preview", sa.JSON(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("sequence", name=op.f("pk_datasets")),
         sa.UniqueConstraint("id", name=op.f("uq_datasets_id")),
@@ -38,12 +39,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("slot_id", name=op.f("pk_heartbeats")),
     )
     op.create_table(
-        "models",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("last_version", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("pk_models")),
-    )
-    op.create_table(
         "jobs",
         sa.Column("sequence", sa.Integer(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -53,21 +48,50 @@ def upgrade() -> None:
         sa.Column("request", sa.JSON(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=False),
-        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("inputs", sa.JSON(), nullable=False),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("error", sa.JSON(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_jobs_dataset_id")),
+        sa.Column("run_seconds", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("sequence", name=op.f("pk_jobs")),
         sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
         sa.UniqueConstraint("idempotency_key", name=op.f("uq_jobs_idempotency_key")),
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_jobs_dataset_id"), ["dataset_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_state"), ["state"], unique=False)
 
+    op.create_table(
+        "keys",
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("sequence", name=op.f("pk_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
+        sa.UniqueConstraint("id", name=op.f("uq_keys_id")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("last_version", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_models")),
+    )
+    op.create_table(
+        "steps",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("is_done", sa.Boolean(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.Column("error", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_steps_job_id")),
+        sa.PrimaryKeyConstraint("job_id", "place", name=op.f("pk_steps")),
+    )
     op.create_table(
         "versions",
         sa.Column("sequence", sa.Integer(), nullable=False),
@@ -84,6 +108,7 @@ def upgrade() -> None:
         sa.Column("dataset", sa.JSON(), nullable=False),
         sa.Column("features", sa.JSON(), nullable=False),
         sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("baseline", sa.JSON(), nullable=False),
         sa.Column("libraries", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["model"], ["models.name"], name=op.f("fk_versions_model")),
         sa.PrimaryKeyConstraint("sequence", name=op.f("pk_versions")),
@@ -103,13 +128,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "alias", name=op.f("pk_aliases")),
     )
     op.create_table(
-        "steps",
+        "holds",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("place", sa.Integer(), nullable=False),
-        sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("is_done", sa.Boolean(), nullable=False),
-        sa.Column("result", sa.JSON(), nullable=True),
-        sa.Column("error", sa.JSON(), nullable=True),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_steps_job_id")),
-        sa.PrimaryKeyConstraint("job_id", "place", name=op.f("pk_steps")),
+        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("version_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_holds_dataset_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_holds_job_id")),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_holds_version_id")),
+        sa.PrimaryKeyConstraint("job_id", "place", name=op.f("pk_holds")),
+    )
+    op.create_table(
+        "traffic",
+        sa.Column("version_id", sa.Text(), nullable=False),
+        sa.Column("process_id", sa.Text(), nullable=False),
+        sa.Column("features", sa.JSON(), nullable=False),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_traffic_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", "process_id", name=op.f("pk_traffic")),
     )

@@ -1,16 +1,17 @@
-from dataclasses import dataclass
-from typing import Annotated, Any
+import pathlib
+from tempfile import NamedTemporaryFile
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import select
-from starlette.datastructures import UploadFile
 
 from app.datasets import service
-from app.datasets.schemas import Dataset, UploadOptions
+from app.datasets.ingest import ingest
+from app.datasets.schemas import Dataset, DatasetSummary, UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.dependencies import Configuration, Database
-from app.errors import InvalidError
-from app.schemas import Name, Page, Paging, example
+from app.receiving import receive
+from app.schemas import Name, Page, Paging, example, validated
 
 router = APIRouter(tags=["datasets"])
 
@@ -49,43 +50,31 @@ _BODY = {
 }
 
 
-@dataclass(frozen=True)
-class Upload:
-    data: bytes
-    filename: str
-    options: UploadOptions
-
-
-async def _receive(request: Request, options: Annotated[UploadOptions, Query()]) -> Upload:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return Upload(await request.body(), "", options)
-    async with request.form() as form:
-        fields: dict[str, Any] = {**request.query_params, **form}
-        if not isinstance(file := fields.pop("file", None), UploadFile) or len(form.getlist("file")) > 1:
-            raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
-        return Upload(await file.read(), file.filename or "", UploadOptions.read(fields))
-
-
 @router.post("/datasets", status_code=201, openapi_extra={"requestBody": _BODY})
-def upload_dataset(
-    upload: Annotated[Upload, Depends(_receive)], db: Database, settings: Configuration, response: Response
+async def upload_dataset(
+    request: Request, options: Annotated[UploadOptions, Query()], settings: Configuration, response: Response
 ) -> Dataset:
-    """Store a CSV or JSON file, sent as the form field `file` or as the whole body. It may be gzipped.
+    """Store a table, sent as the form field `file` or as the whole body. Options go in the query or the form.
 
-    The options go in the query or in the form.
+    It may be CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, ARFF or LIBSVM, plain or gzipped.
     """
-    dataset = service.create(db, upload.data, upload.filename, upload.options, settings.max_upload_size)
+    with NamedTemporaryFile(prefix="twinserve-") as file:
+        filename, fields = await receive(request, file)
+        options = validated(UploadOptions, {**request.query_params, **fields}) if fields else options
+        async with request.state.uploads.process() as run:
+            dataset: Dataset = await run(ingest, pathlib.Path(file.name), filename, options, settings)
     response.headers["Location"] = f"/datasets/{dataset.id}"
-    return Dataset.model_validate(dataset)
+    return dataset
 
 
 @router.get("/datasets")
-def list_datasets(db: Database, pager: Paging) -> Page[Dataset]:
-    return pager.read(db, select(DatasetRecord), Dataset)
+def list_datasets(db: Database, pager: Paging) -> Page[DatasetSummary]:
+    return pager.read(db, select(DatasetRecord), DatasetSummary)
 
 
 @router.get("/datasets/{ref}")
 def get_dataset(ref: Ref, db: Database) -> Dataset:
+    """A profile of each column, and the first rows."""
     return Dataset.model_validate(service.find(db, ref))
 
 

@@ -1,14 +1,14 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, Json
 
-from app.schemas import Body, Name, Reply
+from app.reading.columns import ColumnType
+from app.reading.sheet import ReadOptions
+from app.schemas import Name, Reply
 
-ColumnType = Literal["number", "category"]
 
-
-class UploadOptions(Body):
+class UploadOptions(ReadOptions):
     name: Annotated[
         Name | None, Field(description="By default, the file's name.", json_schema_extra={"example": "iris"})
     ] = None
@@ -16,28 +16,42 @@ class UploadOptions(Body):
         str | None,
         Field(description="The column of labels. By default, the one called class, label, target or y."),
     ] = None
-    separator: Annotated[
-        str, Field(pattern=r"^[\t -!#-~]$", description="The character between a CSV file's values.")
-    ] = ","
     types: Annotated[
         Json[dict[str, ColumnType]] | None,
         Field(description='Types to use in place of the inferred ones, as JSON: `{"zip": "category"}`.'),
     ] = None
 
 
+class Frequent(Reply):
+    value: str
+    rows: int
+
+
 class Column(Reply):
     name: str
     type: ColumnType
     missing: int
-    distinct: int | None
-    """How many categories there are. Null for a number column."""
+    reason: str | None = None
+    """Why it is ignored."""
+    is_id: bool = False
+    """Whether it names the rows, and so is carried into a batch job's output."""
+    min: float | datetime | None = None
+    mean: float | None = None
+    max: float | datetime | None = None
+    distinct: int | None = None
+    frequent: list[Frequent] | None = None
 
 
-class Dataset(Reply):
+class DatasetSummary(Reply):
     id: str
     name: str
     rows: int
     target: str | None
     warnings: list[str]
-    columns: list[Column]
     created_at: datetime
+
+
+class Dataset(DatasetSummary):
+    columns: list[Column]
+    preview: list[dict[str, Any]]
+    """The first rows, as they were read."""

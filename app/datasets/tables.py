@@ -14,4 +14,5 @@ class DatasetRecord(Record):
     rows: Mapped[int]
     target: Mapped[str | None]
     columns: Mapped[list[Any]]
+    preview: Mapped[list[Any]]
     warnings: Mapped[list[Any]]

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from app import database, logs
 from app.jobs import tasks
-from app.jobs.processes import CONTEXT, follow_parent
 from app.jobs.queue import Queue, Step
+from app.processes import CONTEXT, follow_parent
 from app.settings import Settings
 from core.resources import memory_budget
 
@@ -58,7 +58,7 @@ def _serve(pipe: Connection, settings: Settings, names: Mapping[str, str], threa
     follow_parent()
     # A signal to the whole group is the slot's to act on: it hands the job back, where dying would count.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(10)
+    os.nice(19)
     logs.configure(settings)
     by_kind = {kind: resolve_name(name) for kind, name in names.items()}
     engine = database.connect(settings)

@@ -1,10 +1,12 @@
 import math
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
 from sqlalchemy import select
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
 
 from app.database import Sessions
 from app.dependencies import Database, SessionSource
@@ -36,11 +38,18 @@ IdempotencyKey = Annotated[
 ]
 
 
-async def answer_started(sessions: Sessions, job_id: str, wait: float, response: Response) -> Job:
-    """The reply of any call that starts a job: 200 if it has ended, else 202."""
-    job = await wait_for(sessions, job_id, wait)
+async def start_job(
+    sessions: Sessions, start: Callable[[Session], str], wait: float, response: Response
+) -> Job:
+    """The reply of any call that starts a job: 200 if it has ended, else 202. `start` returns its id."""
+
+    def in_session() -> str:
+        with sessions() as db:
+            return start(db)
+
+    job = await wait_for(sessions, await run_in_threadpool(in_session), wait)
     response.status_code = 202 if job.state in OPEN_STATES else 200
-    response.headers["Location"] = f"/jobs/{job_id}"
+    response.headers["Location"] = f"/jobs/{job.id}"
     return job
 
 
@@ -72,3 +81,9 @@ async def stream_job(
 def cancel_job(id: Name, db: Database) -> Job:
     """Stop a queued or running job. It leaves no model behind."""
     return Job.model_validate(service.cancel(db, id))
+
+
+@router.delete("/jobs/{id}", status_code=204)
+def delete_job(id: Name, db: Database) -> None:
+    """Remove a job that has ended, with its output. A model that it trained stays."""
+    service.remove(db, id)

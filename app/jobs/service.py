@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,12 +10,19 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from app import blobs
 from app.database import now
 from app.errors import ConflictError, InvalidError, NotFoundError
 from app.jobs.queue import Queue, Step
 from app.jobs.schemas import OPEN_STATES, State
-from app.jobs.tables import JobRecord, StepRecord
+from app.jobs.tables import Hold, JobRecord, StepRecord
 from core.errors import quote
+
+
+@dataclass(frozen=True)
+class Inputs:
+    datasets: list[str]
+    versions: list[str] = field(default_factory=list)
 
 
 def find_retried(db: Session, key: str | None, request: BaseModel) -> JobRecord | None:
@@ -26,7 +34,7 @@ def find_retried(db: Session, key: str | None, request: BaseModel) -> JobRecord 
 
 
 def submit(
-    db: Session, queue: Queue, kind: str, request: BaseModel, dataset_id: str, key: str | None, parts: int = 0
+    db: Session, queue: Queue, kind: str, request: BaseModel, inputs: Inputs, key: str | None, parts: int = 0
 ) -> JobRecord:
     """A job's `parts` run first, on any workers. Its final step is queued when the last of them ends."""
     job = JobRecord(
@@ -34,17 +42,22 @@ def submit(
         request=request.model_dump(mode="json"),
         idempotency_key=key,
         fingerprint=_fingerprint(request),
-        dataset_id=dataset_id,
+        inputs=asdict(inputs),
         progress={"stage": "queued", "done": 0, "total": parts or 1},
     )
     try:
         db.add(job)
         db.flush()
+        held = [{"dataset_id": each} for each in inputs.datasets] + [
+            {"version_id": each} for each in inputs.versions
+        ]
+        db.add_all(Hold(job_id=job.id, place=place, **each) for place, each in enumerate(held))
+        db.flush()
     except IntegrityError:
         db.rollback()
         if twin := find_retried(db, key, request):
             return twin
-        raise NotFoundError("The dataset has just been deleted.") from None
+        raise NotFoundError("The dataset or the model has just been deleted.") from None
     final, *others = (Step(job.id, place) for place in range(parts + 1))
     db.execute(insert(StepRecord), [step._asdict() for step in (final, *others)])
     for step in others or [final]:
@@ -67,10 +80,21 @@ def cancel(db: Session, job_id: str) -> JobRecord:
     return job
 
 
+def remove(db: Session, job_id: str) -> None:
+    job = find(db, job_id)
+    if job.state in OPEN_STATES:
+        raise ConflictError(f"The job is {job.state}. Cancel it first.")
+    db.delete(job)
+    blobs.remove(db, job.id)
+
+
 def end(db: Session, job_id: str, state: State, **values: Any) -> bool:
     """False if the job had already ended."""
-    was_open = change(db, job_id, state=state, finished_at=now(), dataset_id=None, **values)
-    db.execute(delete(StepRecord).filter_by(job_id=job_id))
+    ended_at, started_at = now(), db.scalar(select(JobRecord.started_at).filter_by(id=job_id))
+    seconds = (ended_at - (started_at or ended_at)).total_seconds()
+    was_open = change(db, job_id, state=state, finished_at=ended_at, run_seconds=seconds, **values)
+    for table in (StepRecord, Hold):
+        db.execute(delete(table).filter_by(job_id=job_id))
     return was_open
 
 

@@ -14,8 +14,8 @@ from app import database, logs
 from app.database import OUTAGES, Sessions
 from app.jobs import heartbeats, queue, steps
 from app.jobs.compute import Compute
-from app.jobs.processes import follow_parent
 from app.jobs.queue import Queue, Step
+from app.processes import follow_parent
 from app.settings import Settings
 
 _POLL_SECONDS = 0.05

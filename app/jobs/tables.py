@@ -16,14 +16,15 @@ class JobRecord(Record):
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     fingerprint: Mapped[str]
     """Of the request as it was sent, to tell a retry from a key used twice."""
-    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
-    """Keeps the dataset from being deleted. Cleared when the job ends."""
+    inputs: Mapped[dict[str, Any]]
+    """The ids that the request's names meant when it was accepted."""
     progress: Mapped[dict[str, Any]]
     result: Mapped[dict[str, Any] | None]
     error: Mapped[str | None] = mapped_column(JSON)
     """JSON, because it can quote a user's text, and Postgres holds no NUL in a text column."""
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    run_seconds: Mapped[float] = mapped_column(default=0)
 
 
 class StepRecord(Table):
@@ -37,6 +38,17 @@ class StepRecord(Table):
     is_done: Mapped[bool] = mapped_column(default=False)
     result: Mapped[Any] = mapped_column(JSON, nullable=True)
     error: Mapped[str | None] = mapped_column(JSON)
+
+
+class Hold(Table):
+    """Keeps one of a job's inputs from being deleted, until the job ends."""
+
+    __tablename__ = "holds"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"))
+    version_id: Mapped[str | None] = mapped_column(ForeignKey("versions.id"))
 
 
 class Heartbeat(Table):

@@ -27,7 +27,7 @@ class Task(Protocol):
     """What a feature provides for each kind of job that it starts."""
 
     def run_part(self, sessions: Sessions, job: JobRecord, index: int) -> Any:
-        """A result that can be stored as JSON."""
+        """A result that can be stored as JSON. Needed only for a kind of job that has parts."""
 
     def finish(self, sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save: ...
 

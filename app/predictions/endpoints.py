@@ -1,46 +1,47 @@
-"""`/predict` reads and writes its own JSON, because FastAPI's handling costs more than the model does."""
+from functools import lru_cache, partial
+from urllib.parse import parse_qsl
 
-import json
-
-import orjson
 from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
 
-from app.errors import InvalidError
-from app.predictions import service
-from app.predictions.cache import Served
-from app.predictions.schemas import Prediction, PredictRequest
+from app.predictions import bodies
+from app.predictions.dispatch import dispatch
+from app.predictions.schemas import FileOptions, Prediction, PredictRequest
+from app.reading.files import is_packed
+from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])
 
-_SMALL_BODY = 64 * 2**10
-"""A request up to this size is done sooner than a thread could be handed it."""
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_OPENAPI = {
+    "parameters": [
+        {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
+        for name, schema in reversed(FileOptions.model_json_schema()["properties"].items())
+    ],
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {"schema": PredictRequest.model_json_schema()},
+            "text/csv": _FILE,
+            "application/vnd.apache.arrow.stream": _FILE,
+        },
+    },
+}
 
-_BODY = {"required": True, "content": {"application/json": {"schema": PredictRequest.model_json_schema()}}}
 
-
-@router.post("/predict", response_model=Prediction, openapi_extra={"requestBody": _BODY})
+@router.post("/predict", response_model=Prediction, openapi_extra=_OPENAPI)
 async def predict(request: Request) -> Response:
-    """Classify rows. Null is a missing value, and keys that the model does not use are ignored."""
-    body = await request.body()
-    is_small = len(body) <= _SMALL_BODY
-    asked = _parse(body) if is_small else await run_in_threadpool(_parse, body)
-    served = await request.state.models.get(asked.model)
-    return _answer(served, asked) if is_small else await run_in_threadpool(_answer, served, asked)
+    """Classify rows. Null is a missing value, and keys that the model does not use are ignored.
+
+    With `?model=`, the body may instead be a file in any format that `/datasets` takes.
+    """
+    if not (query := request.scope["query_string"]):
+        return await dispatch(request, bodies.read_json)
+    options = _options_of(query)
+    if options.model and not request.headers.get("content-type", "").startswith("application/json"):
+        return await dispatch(request, partial(bodies.FileQuestion.of, options), is_packed=is_packed)
+    return await dispatch(request, partial(bodies.read_json, options=options))
 
 
-def _parse(body: bytes) -> PredictRequest:
-    try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        try:
-            # json lets NaN and Infinity through, so that the encoder can name their row and column.
-            document = json.loads(body)
-        except (ValueError, RecursionError):
-            raise InvalidError(f"The body is not valid JSON: {error}.") from None
-    return PredictRequest.read(document)
-
-
-def _answer(served: Served, asked: PredictRequest) -> Response:
-    answer = service.predict(served, asked.rows, probabilities=asked.probabilities)
-    return Response(orjson.dumps(answer), media_type="application/json")
+@lru_cache(256)
+def _options_of(query: bytes) -> FileOptions:
+    return validated(FileOptions, dict(parse_qsl(query.decode(errors="replace"))))

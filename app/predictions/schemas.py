@@ -1,9 +1,10 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, SkipValidation
 
-from app.schemas import Body, Reply
-from core.examples import Label
+from app.reading.sheet import ReadOptions
+from app.schemas import Body, Name, Reply
+from core.labels import Label
 
 _EXAMPLE: dict[str, Any] = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
 
@@ -28,3 +29,25 @@ class Prediction(Reply):
     predictions: list[Label]
     classes: list[Label] | None = None
     probabilities: list[list[float]] | None = None
+
+
+class FileOptions(ReadOptions):
+    model: Annotated[
+        str | None, Field(description="With this, the body may be a file: CSV, Arrow or any other.")
+    ] = None
+    probabilities: bool = False
+
+
+OutputFormat = Literal["csv", "parquet"]
+
+
+class BatchRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "iris", "dataset": "iris"}]})
+
+    model: Annotated[str, Field(description="NAME, NAME:VERSION or NAME@ALIAS.")]
+    dataset: Annotated[Name, Field(description="An id, or a name for its newest upload.")]
+    probabilities: Annotated[bool, Field(description="Add a column for each class.")] = False
+    keep: list[str] = Field([], description="Columns to carry into the output, besides the identifiers.")
+    format: Annotated[
+        OutputFormat, Field(description="Of the output, unless its download says otherwise.")
+    ] = "csv"

@@ -1,14 +1,22 @@
-from typing import Annotated
+import io
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Depends, Path, Request, Response
 
 from app.dependencies import Database
-from app.registry import service
+from app.receiving import receive
+from app.registry import service, transfer
 from app.registry.references import Reference
 from app.registry.schemas import Alias, AliasTarget, Version
 from app.schemas import Name, Page, Paging, example
+from core import onnx_export
 
 router = APIRouter(tags=["models"])
+
+_BYTES = "application/octet-stream"
+_DOWNLOAD: dict[int | str, dict[str, Any]] = {
+    200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 Ref = Annotated[str, Path(description="NAME, NAME:VERSION or NAME@ALIAS.", openapi_examples=example("iris"))]
 ModelName = Annotated[Name, Path(openapi_examples=example("iris"))]
@@ -29,6 +37,40 @@ def get_model(ref: Ref, db: Database) -> Version:
 @router.get("/models/{name}/versions")
 def list_versions(name: ModelName, db: Database, pager: Paging) -> Page[Version]:
     return pager.read(db, service.versions_of(db, name), Version)
+
+
+@router.get("/models/{ref}/artifact", response_class=Response, responses=_DOWNLOAD)
+def export_artifact(ref: Ref, db: Database) -> Response:
+    """The version as one safetensors file, which another server can import."""
+    return _download(transfer.export(db, service.find(db, Reference.parse(ref))), "model.safetensors")
+
+
+@router.get("/models/{ref}/onnx", response_class=Response, responses=_DOWNLOAD)
+def export_onnx(ref: Ref, db: Database) -> Response:
+    """The version as an ONNX graph with one input for each feature, encoding and calibration included."""
+    return _download(
+        onnx_export.export(service.load(db, service.find(db, Reference.parse(ref)))), "model.onnx"
+    )
+
+
+async def _artifact_sent(request: Request) -> bytes:
+    file = io.BytesIO()
+    await receive(request, file)
+    return file.getvalue()
+
+
+@router.post("/models/{name}/artifact", status_code=201, openapi_extra={"requestBody": _DOWNLOAD[200]})
+def import_artifact(
+    name: ModelName, data: Annotated[bytes, Depends(_artifact_sent)], db: Database, promote: bool = False
+) -> Version:
+    """Add an exported file, sent as the body or as the form field `file`, as the model's next version."""
+    return Version.model_validate(transfer.import_(db, name, data, promote=promote))
+
+
+def _download(data: bytes, filename: str) -> Response:
+    return Response(
+        data, headers={"Content-Disposition": f'attachment; filename="{filename}"'}, media_type=_BYTES
+    )
 
 
 @router.put("/models/{name}/aliases/{alias}")

@@ -1,17 +1,18 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, computed_field
+from pydantic import ConfigDict, Field, computed_field
 
 from app.registry.references import LIVE
-from app.schemas import Body, Reply
+from app.schemas import Body, Name, Reply
+from core.drift import Baseline
 from core.evaluation.metrics import Metrics
-from core.examples import Label
+from core.labels import Label
 
 
 class Feature(Reply):
     name: str
-    type: Literal["number", "category"]
+    type: Literal["number", "category", "date"]
 
 
 class Source(Reply):
@@ -22,6 +23,7 @@ class Source(Reply):
     target: str
     rows: int
     unlabelled_rows: int
+    warnings: list[str]
 
 
 class GridCell(Reply):
@@ -31,20 +33,32 @@ class GridCell(Reply):
     error: str | None
 
 
-class Version(Reply):
-    model: str
-    version: int
-    aliases: list[str]
-    algorithm: str
-    solver: str
+class Provenance(Reply):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    algorithm: Name
+    solver: Name
     params: dict[str, Any]
+    """Given and tuned, with the seed. The same data and these give the same model."""
     fit_seconds: float
     metrics: Metrics
     grid: list[GridCell]
     dataset: Source
+    libraries: dict[str, str]
+
+
+class Card(Provenance):
+    """What travels with a model to another server."""
+
+    baseline: Baseline
+
+
+class Version(Provenance):
+    model: str
+    version: int
+    aliases: list[str]
     features: list[Feature]
     classes: list[Label]
-    libraries: dict[str, str]
     created_at: datetime
 
     @computed_field  # type: ignore[prop-decorator]

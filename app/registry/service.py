@@ -1,37 +1,22 @@
 """Models, their numbered versions and the aliases that point to them."""
 
-from dataclasses import asdict
-from importlib.metadata import version as installed
-
 from sqlalchemy import Select, delete, select, update
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app import blobs
 from app.errors import ConflictError, NotFoundError
 from app.registry.references import LIVE, Reference
-from app.registry.schemas import Feature, GridCell, Source
+from app.registry.schemas import Card, Feature
 from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
 from core import artifact
 from core.errors import listing, quote, unknown
 from core.model import Model
-from core.training import Trained
-
-_LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
 
 
-def register(
-    db: Session,
-    name: str,
-    algorithm: str,
-    trained: Trained,
-    source: Source,
-    grid: list[GridCell],
-    *,
-    promote: bool,
-) -> VersionRecord:
+def register(db: Session, name: str, model: Model, card: Card, *, promote: bool) -> VersionRecord:
     """Add a version. It goes live if it is the model's first, or if `promote` says so."""
-    fitted = trained.fitted
     insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
     # This takes the model's row lock, so simultaneous trainings number their versions in turn.
     count = insert(ModelRecord).values(name=name, last_version=1)
@@ -41,20 +26,13 @@ def register(
     version = VersionRecord(
         model=name,
         version=db.scalar(count.returning(ModelRecord.last_version)),
-        algorithm=algorithm,
-        solver=fitted.solver,
-        params=fitted.params,
-        fit_seconds=fitted.seconds,
-        metrics=asdict(trained.metrics),
-        grid=[cell.model_dump() for cell in grid],
-        dataset=source.model_dump(),
-        features=[Feature.model_validate(each).model_dump() for each in fitted.model.encoder.features],
-        classes=list(fitted.model.classes),
-        libraries=_LIBRARIES,
+        features=[Feature.model_validate(each).model_dump() for each in model.encoder.features],
+        classes=list(model.classes),
+        **card.model_dump(mode="json"),
     )
     db.add(version)
     db.flush()
-    blobs.write(db, version.id, artifact.dump(fitted.model))
+    blobs.write(db, version.id, artifact.dump(model))
     if promote or not db.get(AliasRecord, (name, LIVE)):
         db.merge(AliasRecord(model=name, alias=LIVE, version=version.version))
     db.flush()
@@ -88,10 +66,30 @@ def find(db: Session, reference: Reference) -> VersionRecord:
     raise NotFoundError(unknown("alias", alias, db.scalars(select(AliasRecord.alias).filter_by(model=name))))
 
 
+def find_by_id(db: Session, version_id: str) -> VersionRecord:
+    if found := db.scalar(select(VersionRecord).filter_by(id=version_id)):
+        return found
+    raise NotFoundError("The model has just been deleted.")
+
+
+def id_of(db: Session, reference: Reference) -> str:
+    """`find`, in the one small query that a serving process repeats."""
+    query = select(VersionRecord.id).where(VersionRecord.model == reference.name)
+    if reference.version is None:
+        query = query.join(VersionRecord.alias_records).where(AliasRecord.alias == (reference.alias or LIVE))
+    else:
+        query = query.where(VersionRecord.version == reference.version)
+    return db.scalar(query) or find(db, reference).id
+
+
 def load(db: Session, version: VersionRecord) -> Model:
+    return artifact.load(artifact_of(db, version))
+
+
+def artifact_of(db: Session, version: VersionRecord) -> bytes:
     if not (stored := blobs.read(db, version.id)):
         raise NotFoundError(f"The model {quote(version.model)} has just been deleted.")
-    return artifact.load(stored)
+    return stored
 
 
 def move_alias(db: Session, name: str, alias: str, version: int) -> AliasRecord:
@@ -120,8 +118,13 @@ def remove(db: Session, reference: Reference) -> None:
             f"Version {doomed[0].version} is in use as {listing(aliases)}. Move or delete the alias first."
         )
     for version in doomed:
-        db.delete(version)
         blobs.remove(db, version.id)
+        try:
+            db.execute(delete(VersionRecord).filter_by(id=version.id))
+        except IntegrityError:
+            raise ConflictError(
+                f"A job is using version {version.version}. Wait for it, or cancel it."
+            ) from None
 
 
 def _lock(db: Session, name: str) -> None:

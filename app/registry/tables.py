@@ -41,6 +41,7 @@ class VersionRecord(Record):
     dataset: Mapped[dict[str, Any]]
     features: Mapped[list[Any]]
     classes: Mapped[list[Any]]
+    baseline: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     libraries: Mapped[dict[str, Any]]
 
     alias_records: Mapped[list[AliasRecord]] = relationship(lazy="selectin", viewonly=True)

@@ -1,8 +1,7 @@
 from fastapi import APIRouter, Response
-from starlette.concurrency import run_in_threadpool
 
 from app.dependencies import Configuration, SessionSource
-from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, answer_started
+from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, start_job
 from app.jobs.schemas import Job
 from app.training import service
 from app.training.schemas import Algorithm, TrainJob, TrainRequest
@@ -23,12 +22,9 @@ async def train(
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Start a job that trains a new version of a model. `Location` is where to follow it."""
-
-    def start() -> str:
-        with sessions() as db:
-            return service.start(db, queue, settings, body, idempotency_key)
-
-    return await answer_started(sessions, await run_in_threadpool(start), wait, response)
+    return await start_job(
+        sessions, lambda db: service.start(db, queue, settings, body, idempotency_key), wait, response
+    )
 
 
 @router.get("/algorithms")

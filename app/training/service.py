@@ -9,14 +9,15 @@ from app.datasets.tables import DatasetRecord
 from app.errors import InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
+from app.limits import check_count
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
 from core import catalogue, parameters, training
 from core.errors import listing, quote
 from core.estimators.base import PlaneClassifier
 from core.examples import Examples, examples_of
+from core.grid_search import Cell, GridSearch, cells_of
 from core.resources import memory_budget
-from core.tuning.grid import Cell, GridSearch, cells_of
 
 _LIKELY_CLASSES = 20
 
@@ -40,11 +41,14 @@ def start(db: Session, queue: Queue, settings: Settings, request: TrainRequest, 
     estimators = [estimator_of(request, cell) for cell in cells]
     dataset = datasets.find(db, request.dataset)
     examples = load_examples(db, dataset, request)[1]
+    check_count("The target", len(examples.classes), "classes", settings)
     with memory_budget(settings.memory_budget):
         training.check(estimators, examples)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
-    return jobs.submit(db, queue, "train", request, dataset.id, key, len(cells) if request.grid else 0).id
+    return jobs.submit(
+        db, queue, "train", request, jobs.Inputs([dataset.id]), key, len(cells) if request.grid else 0
+    ).id
 
 
 def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassifier:
@@ -68,4 +72,5 @@ def load_examples(db: Session, dataset: DatasetRecord, request: TrainRequest) ->
             f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
             f"Candidates: {listing(likely or table.column_names)}."
         )
-    return target, examples_of(table, target, request.exclude)
+    ignored = [column["name"] for column in dataset.columns if column["type"] == "ignored"]
+    return target, examples_of(table, target, [*request.exclude, *ignored])

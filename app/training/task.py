@@ -1,5 +1,6 @@
 """The training job, as it runs in a compute process. Each cell of a grid is one part."""
 
+from importlib.metadata import version as installed
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -10,12 +11,15 @@ from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Save
 from app.registry import service as registry
-from app.registry.schemas import GridCell, Source, Version
+from app.registry.schemas import Card, GridCell, Source, Version
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of, load_examples
 from core import training
+from core.drift import Baseline
 from core.examples import Examples
-from core.tuning.grid import GridSearch, cells_of
+from core.grid_search import GridSearch, cells_of
+
+_LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
 
 
 def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
@@ -36,10 +40,22 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         GridCell(params=cell, score=part.result and part.result[0], error=part.error) for cell, part in tried
     ]
 
+    fitted, encoder = trained.fitted, trained.fitted.model.encoder
+    card = Card(
+        algorithm=request.algorithm,
+        solver=fitted.solver,
+        params=fitted.params,
+        fit_seconds=fitted.seconds,
+        metrics=trained.metrics,
+        grid=grid,
+        dataset=source.model_copy(update={"warnings": examples.warnings()}),
+        libraries=_LIBRARIES,
+        baseline=Baseline.of(encoder, examples.features),
+    )
+
     def save(db: Session) -> dict[str, Any]:
-        name = request.model or source.name
         version = registry.register(
-            db, name, request.algorithm, trained, source, grid, promote=request.promote
+            db, request.model or source.name, fitted.model, card, promote=request.promote
         )
         return Version.model_validate(version).model_dump(mode="json")
 
@@ -49,11 +65,18 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
 def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, Source, Examples]:
     request = TrainRequest.model_validate(job.request)
     with sessions() as db:
-        dataset = datasets.find(db, job.dataset_id or request.dataset)
+        dataset = datasets.find(db, job.inputs["datasets"][0])
         target, examples = load_examples(db, dataset, request)
     rows, unlabelled = len(examples.labels), examples.unlabelled
     return (
         request,
-        Source(id=dataset.id, name=dataset.name, target=target, rows=rows, unlabelled_rows=unlabelled),
+        Source(
+            id=dataset.id,
+            name=dataset.name,
+            target=target,
+            rows=rows,
+            unlabelled_rows=unlabelled,
+            warnings=[],
+        ),
         examples,
     )

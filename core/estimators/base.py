@@ -131,12 +131,12 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         rows = self._rows(X)
-        labels: NDArray[Any] = self.classes_[self.predictor_.predict(rows)]
+        labels: NDArray[Any] = self.classes_[self.predictor_.labels(rows)]
         return labels
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)
-        return self.predictor_.predict_with_probabilities(rows)[1]
+        return self.predictor_.labels_and_probabilities(rows)[1]
 
     def decision_function(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from core.arrays import Floats, Ints
-from core.examples import Label
+from core.labels import Label
 
 
 @dataclass(frozen=True)

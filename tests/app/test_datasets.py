@@ -20,24 +20,6 @@ def test_an_upload_reports_what_pandas_finds(api):
     assert api.get(f"/datasets/{dataset['id']}").json() == dataset
 
 
-@pytest.mark.parametrize(
-    "save",
-    [
-        lambda frame: frame.to_json(orient="records"),
-        lambda frame: frame.to_json(orient="split"),
-        lambda frame: frame.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"),
-        lambda frame: gzip.compress(frame.to_csv(index=False).encode()),
-    ],
-    ids=["records", "columns and data", "Windows", "gzip"],
-)
-def test_every_form_of_a_table_gives_the_same_dataset(api, save):
-    frame = pd.DataFrame({"size": [1.5, None, 3], "town": ["a, b", "c", None], "label": [0, 1, 1]})
-    reply = api.post("/datasets", content=save(frame))
-
-    assert profile(reply.json()) == profile(api.upload(frame.to_csv(index=False)))
-    assert [each["type"] for each in reply.json()["columns"]] == ["number", "category", "number"]
-
-
 def test_options_work_in_the_query_and_in_the_form(api):
     file, options = "a;b\n1;x\n2;y\n", {"separator": ";", "target": "b", "types": '{"a": "category"}'}
     in_query, in_form = (
@@ -75,16 +57,15 @@ def test_pages_list_every_dataset_once_newest_first(api):
         (b" \n\n", "empty"),
         (b"a,class", "empty"),
         (b"[]", "empty"),
-        (b"a,b,class\n1,2,x\n1,x\n", "Line 3 has 2 values, and the header has 3"),
+        (b"a,b,class\n1,2,x\n1,x\n", "Line 3 has 2 values, and the table has 3"),
         (b'{"columns": ["a", "y"], "data": [[1, 2], [1]]}', "Row 1 must be an array of 2"),
         (b"age,y\n30,a\n41,b\nforty,a\n", 'Row 2, column "age": "forty" is not a number'),
-        (b"age,y\n30,a\n-Inf,b\n", 'Row 1, column "age": "-Inf" is not a finite number'),
+        (b"age,y\n30,a\n-Inf,b\n", 'Row 1, column "age": "-inf" is not a finite number'),
         (b"age,y\n30,a\n1e999,b\n", "not a finite number"),
         (b'[{"age": 1, "y": 0}, {"age": Infinity, "y": 1}]', 'Row 1, column "age".*not a finite'),
-        (b'[{"age": [1], "y": 0}]', "nested"),
         (b'[{"age": 1', "not valid JSON"),
         (b'{"age": 1}', "not a table"),
-        (b'[{"a": "\\ud800", "y": 1}]', "UTF-8"),
+        (b'[{"a": "\\ud800", "y": 1}]', "cannot be decoded"),
         (b"a,a,y\n1,2,x\n", '2 columns are called "a"'),
         (b"\x1f\x8b\x08 cut short", "damaged"),
     ],
@@ -100,7 +81,8 @@ def test_a_bad_file_is_refused_and_leaves_nothing(api, file, cause):
         ({"target": "clas"}, 'Did you mean "class"'),
         ({"tagret": "class"}, 'Did you mean "target"'),
         ({"name": "a/b"}, "cannot be a name"),
-        ({"types": '{"class": "number"}'}, '"x" is not a number'),
+        ({"types": '{"class": "date"}'}, '"x" is not a date'),
+        ({"encoding": "klingon"}, "not an encoding"),
     ],
 )
 def test_a_bad_option_is_refused(api, options, cause):

@@ -1,4 +1,7 @@
 import json
+import signal
+import socket
+from http.client import HTTPResponse
 
 import pandas as pd
 import pytest
@@ -69,3 +72,44 @@ def test_labels_keep_their_type(api, labels):
 )
 def test_a_bad_request_is_refused(api, body, status, cause):
     assert_refused(api.post("/predict", content=body), status, cause)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("[1, 2, 3], [1, 2, 3, 4, 5]", "Row 500 has 3 values"),
+        ("[1, [2], 3, 4]", 'Row 500, column "sepal_width"'),
+        ('[1, 2, "NaN", 4]', 'Row 500, column "petal_length": "NaN"'),
+        ("[1, 2, 3, NaN]", 'Row 500, column "petal_width"'),
+        ("[1, 2, 3, 1e999]", 'Row 500, column "petal_width"'),
+    ],
+)
+@pytest.mark.parametrize("after", [0, 80_000])
+def test_the_fast_routes_name_a_fault_as_the_slow_one_does(api, row, cause, after):
+    rows = ", ".join(["[1, 2, 3, 4]"] * 500 + [row] + ["[1, 2, 3, 4]"] * after)
+
+    assert_refused(api.post("/predict", content=f'{{"model": "iris", "rows": [{rows}]}}'), 422, cause)
+
+
+def test_simultaneous_requests_each_get_their_own_answer_or_error(api, iris):
+    rows = iris[0].to_numpy().tolist()[::5]
+    expected = api.predict("iris", rows)["predictions"]
+
+    def request(row):
+        body = json.dumps({"model": "iris", "rows": [row]})
+        return (
+            f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+
+    # While the server is stopped, the requests pile up, so that it finds them all at once.
+    api.process.send_signal(signal.SIGSTOP)
+    try:
+        sockets = [socket.create_connection(("127.0.0.1", api.base_url.port)) for _ in range(len(rows) + 1)]
+        for connection, row in zip(sockets, [*rows, ["bad", 1, 1, 1]], strict=True):
+            connection.sendall(request(row))
+    finally:
+        api.process.send_signal(signal.SIGCONT)
+    replies = [HTTPResponse(connection) for connection in sockets]
+    *good, bad = [json.loads(reply.begin() or reply.read()) for reply in replies]
+    assert [each["predictions"][0] for each in good] == expected
+    assert bad["detail"].startswith('Row 0, column "sepal_length"')

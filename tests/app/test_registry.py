@@ -1,3 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import safetensors.numpy
+
+from core import artifact
 from tests.app.replies import assert_refused
 from tests.samples import DATA, SETOSA
 
@@ -47,3 +55,51 @@ def test_a_model_outlives_its_dataset(api):
     assert api.delete("/datasets/fleeting").status_code == 204
     assert api.get("/models/fleeting").json()["dataset"]["id"] == dataset["id"]
     assert api.predict("fleeting", [SETOSA])["predictions"] == ["setosa"]
+
+
+def test_no_request_fails_while_an_alias_moves(api):
+    for _ in range(2):
+        api.train(dataset="iris", model="moving")
+    with ThreadPoolExecutor(4) as pool:
+        served = [pool.submit(served_version, api, "moving") for _ in range(400)]
+        while not served[-1].done():
+            for version in (2, 1):
+                api.put("/models/moving/aliases/live", json={"version": version})
+                assert served_version(api, "moving") == version
+    assert {each.result() for each in served} == {1, 2}
+
+
+def test_an_exported_version_imports_whole_and_a_damaged_one_does_not(api, iris):
+    exported, rows = api.get("/models/iris:1/artifact").content, iris[0].to_numpy().tolist()
+    imported, original = (
+        api.post("/models/copy/artifact", content=exported).json(),
+        api.get("/models/iris:1").json(),
+    )
+
+    assert all(
+        imported[name] == original[name] for name in ("metrics", "params", "dataset", "libraries", "features")
+    )
+    assert (
+        api.predict("copy", rows, probabilities=True)["probabilities"]
+        == api.predict("iris:1", rows, probabilities=True)["probabilities"]
+    )
+    model = artifact.load(exported)
+    for file, cause in (
+        (exported[:-1] + b"x", "damaged"),
+        (safetensors.numpy.save({"weights": np.ones(3)}), "not made by twinserve"),
+        (artifact.dump(model), "does not describe"),
+        (
+            artifact.dump(replace(model, classes=("a", "b")), artifact.card_of(exported)),
+            "do not make a model",
+        ),
+    ):
+        assert_refused(api.post("/models/copy/artifact", files={"file": file}), 422, cause)
+    assert len(api.get("/models/copy/versions").json()["items"]) == 1
+
+
+def test_the_onnx_download_runs(api):
+    session = onnxruntime.InferenceSession(api.get("/models/iris/onnx").content)
+
+    assert session.run(["label"], {name: np.array([value]) for name, value in SETOSA.items()})[
+        0
+    ].tolist() == ["setosa"]

@@ -21,6 +21,14 @@ def test_every_listed_algorithm_trains_and_predicts(api, algorithm):
     assert api.predict(algorithm, [SETOSA])["predictions"] == ["setosa"]
 
 
+@pytest.fixture(scope="session")
+def with_odd_datasets(api):
+    api.upload("a,y\n1,x\n2,x\n", name="one class")
+    api.upload("a,kind\n" + "".join(f"{row},{row % 2}\n" for row in range(30)), name="no target")
+    api.upload("a,y\n" + "".join(f"{row},c{row % 11}\n" for row in range(30)), name="many classes")
+    return api
+
+
 def test_the_served_model_is_the_one_that_the_estimator_fits(api, iris):
     served = api.predict("iris:1", iris[0].to_dict("records"), probabilities=True)
 
@@ -93,13 +101,13 @@ def test_retries_with_one_key_start_one_job(api):
         ({"exclude": ["petal_wdth"]}, 422, 'Did you mean "petal_width"'),
         ({"exclude": list(SETOSA)}, 422, "No column is left"),
         ({"model": "a@b"}, 422, "cannot be a name"),
+        ({"dataset": "many classes"}, 413, "TWINSERVE_MAX_CLASSES"),
         ({"dataset": "one class"}, 422, "only one class"),
         ({"dataset": "no target"}, 422, 'no target.*Candidates: "kind"'),
     ],
 )
-def test_what_is_sure_to_fail_is_refused_before_a_job_starts(api, request_, status, cause):
-    api.upload("a,y\n1,x\n2,x\n", name="one class")
-    api.upload("a,kind\n" + "".join(f"{row},{row % 2}\n" for row in range(30)), name="no target")
+def test_what_is_sure_to_fail_is_refused_before_a_job_starts(with_odd_datasets, request_, status, cause):
+    api = with_odd_datasets
     jobs = api.get("/jobs?limit=1").json()
 
     assert_refused(api.post("/train", json={"dataset": "iris", **request_}), status, cause)

@@ -119,5 +119,5 @@ def test_a_row_far_outside_the_training_data_gets_probabilities():
     rows, labels = blobs()
     for layer in ("linear", "sigmoid", "rbf"):
         fitted = ALGORITHMS["cwtelm"](layer=layer, scaling="standard").fit(rows / 1000, labels)
-        chances = fitted.predictor_.predict_with_probabilities(np.array([[1e308, -1e308, 0]]))[1]
+        chances = fitted.predictor_.labels_and_probabilities(np.array([[1e308, -1e308, 0]]))[1]
         assert chances.sum() == pytest.approx(1)

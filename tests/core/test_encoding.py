@@ -4,10 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.encoding import MOST_LEVELS, Encoder
+from core.encoding import Encoder
 from core.errors import DataError
+from core.features import MOST_LEVELS
 
 TABLE = pa.table({"age": [10, None, 30, 50, 70, 90], "town": ["b", "a", "a", "b", None, None]})
+
+
+def encode(encoder, rows):
+    return encoder.expand(encoder.read_rows(rows))
 
 
 def test_numbers_are_filled_and_flagged_and_categories_are_one_hot():
@@ -27,7 +32,7 @@ def test_numbers_are_filled_and_flagged_and_categories_are_one_hot():
 def test_nothing_is_learned_from_later_rows():
     encoder = Encoder.fit(TABLE[2:4])
 
-    np.testing.assert_array_equal(encoder.encode_rows([[None, "new"], [1000, "a"]]), [[30, 0], [1000, 1]])
+    np.testing.assert_array_equal(encode(encoder, [[None, "new"], [1000, "a"]]), [[30, 0], [1000, 1]])
 
 
 def test_thousands_of_categories_keep_the_matrix_narrow():
@@ -37,7 +42,7 @@ def test_thousands_of_categories_keep_the_matrix_narrow():
 def test_a_category_is_the_same_however_it_is_written():
     encoder = Encoder.fit(pa.table({"size": ["1", "1.0", "2", "2"], "open": ["True", "TRUE", "no", "no"]}))
 
-    matrix = encoder.encode_rows([[1, True], [1.0, "true"], ["1", "True"], [" 1.00", " TRUE"]])
+    matrix = encode(encoder, [[1, True], [1.0, "true"], ["1", "True"], [" 1.00", " TRUE"]])
     np.testing.assert_array_equal(matrix, [[1, 0, 0, 1]] * 4)
 
 
@@ -61,8 +66,8 @@ def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
 
     matrix = encoder.encode_table(table)
     assert np.isfinite(matrix).all()
-    np.testing.assert_array_equal(encoder.encode_rows(records), matrix)
-    np.testing.assert_array_equal(encoder.encode_rows([[each[n] for n in names] for each in records]), matrix)
+    np.testing.assert_array_equal(encode(encoder, records), matrix)
+    np.testing.assert_array_equal(encode(encoder, [[each[n] for n in names] for each in records]), matrix)
 
 
 @pytest.mark.parametrize(
@@ -81,4 +86,4 @@ def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
 )
 def test_a_bad_row_is_named(row, message):
     with pytest.raises(DataError, match=message):
-        Encoder.fit(TABLE).encode_rows([[1, "a"], row])
+        encode(Encoder.fit(TABLE), [[1, "a"], row])

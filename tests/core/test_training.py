@@ -76,7 +76,6 @@ def test_rows_without_a_label_are_left_out_and_counted():
         ([0.1, 0.7, 1.3, 2.9], "continuous"),
         ([each**2 // 50 for each in range(200)], "continuous"),
         (["a", "b", "c"], "too few rows in each class"),
-        ([f"c{each % 1001}" for each in range(5000)], "at most 1,000 classes"),
         (pa.nulls(3, pa.int64()), "empty in every row"),
     ],
 )
@@ -90,3 +89,17 @@ def test_a_few_repeated_numbers_are_classes(classes):
     labels = classes * 5
 
     assert examples_of(pa.table({"x": range(len(labels)), "y": labels}), "y").classes == classes
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["Yes", "Yes", "yes", "YES", "no"], ["Yes", "no"]),
+        (["hid", "hId", "had", "hAd"], ["hAd", "hId", "had", "hid"]),
+        (["a", "A", "Co", "CO"], ["A", "CO", "Co", "a"]),
+        (["NA", "None", "?"], ["NA", "None"]),
+        (["caf\u00e9", "caf\u00e9", "cafe\u0301", "tea"], ["caf\u00e9", "tea"]),
+    ],
+)
+def test_labels_are_merged_only_where_that_is_plain(labels, classes):
+    assert examples_of(pa.table({"x": range(len(labels) * 2), "y": labels * 2}), "y").classes == classes

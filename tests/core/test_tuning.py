@@ -9,10 +9,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from core import CWTELM, LSTELM
 from core.evaluation.folds import held_out_folds
 from core.examples import examples_of
+from core.grid_search import GridSearch, cells_of
 from core.outliers import is_typical
 from core.tuning import least_squares
 from core.tuning.basis import Basis, Workshop
-from core.tuning.grid import GridSearch, cells_of
 from tests.samples import blobs, table_of, with_constant
 
 

@@ -21,7 +21,8 @@ def family(process):
 
 
 def compute_process(worker):
-    return max(family(worker), key=lambda process: len(process.parents()))
+    spawned = [process for process in family(worker) if "spawn_main" in " ".join(process.cmdline())]
+    return max(spawned, key=lambda process: len(process.parents()))
 
 
 def are_gone(processes):

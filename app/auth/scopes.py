@@ -1,0 +1,31 @@
+"""Which key each route needs."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Scope(IntEnum):
+    """Each allows all that the ones before it do."""
+
+    public = 0
+    predict = 1
+    train = 2
+    admin = 3
+
+
+# A route that is not listed needs an admin key, so a new one cannot be left open.
+_RULES = [
+    (Scope.public, r"GET /(healthz|readyz|v2/health/(live|ready))"),
+    (Scope.predict, r"POST /predict|(GET|POST) /v2(/.*)?"),
+    (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)?"),
+    (Scope.predict, r"GET /models(/[^/]+(/versions|/drift)?)?"),
+    (Scope.train, r"GET /(datasets|jobs|models)(/.*)?"),
+    (Scope.train, r"POST /(datasets|train|predict/batch|jobs/[^/]+/cancel)"),
+    (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
+]
+
+
+@lru_cache(1024)
+def needed_for(method: str, path: str) -> Scope:
+    return next((scope for scope, route in _RULES if re.fullmatch(route, f"{method} {path}")), Scope.admin)

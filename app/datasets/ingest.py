@@ -1,0 +1,147 @@
+"""Turn an uploaded file into a stored dataset. This runs in a process of its own."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import to_jsonable_python
+
+from app import blobs, database
+from app.datasets import profile
+from app.datasets.schemas import Column, Dataset, UploadOptions
+from app.datasets.tables import DatasetRecord
+from app.errors import InvalidError
+from app.reading.columns import ColumnReader, Converted, trimmed
+from app.reading.files import read_file
+from app.reading.sheet import Sheet
+from app.schemas import LONGEST_NAME, RESERVED
+from app.settings import Settings
+from core.errors import DataError, quote, unknown
+from core.examples import examples_of
+from core.features import DAY_FIRST, MOST_LEVELS
+
+_USUAL_TARGETS = ("class", "label", "target", "y")
+_PREVIEW_ROWS = 10
+
+
+def ingest(file: Path, filename: str, options: UploadOptions, settings: Settings) -> Dataset:
+    sheet = read_file(file.read_bytes(), options, settings)
+    _drop_blank_rows(sheet)
+    if not sheet.rows:
+        raise InvalidError("The file is empty: it has no rows of data.")
+    if len(sheet.columns) == 1 and options.separator is None:
+        raise InvalidError(
+            f"The file has one column, {quote(next(iter(sheet.columns)))}. "
+            'Set "separator" to the character between its values.'
+        )
+    for name in (options.target, *(options.types or ())):
+        if name is not None and name not in sheet.columns:
+            raise InvalidError(unknown("column", name, sheet.columns))
+    target = options.target or _target_of(sheet)
+    table, columns = _typed(sheet, target, options)
+
+    identity = database.new_id()
+    dataset = DatasetRecord(
+        id=identity,
+        name=options.name or _name_of(filename) or f"dataset-{identity[:8]}",
+        rows=table.num_rows,
+        target=target,
+        columns=[column.model_dump(mode="json") for column in columns],
+        warnings=sheet.notes + _warnings(table, columns, target),
+        preview=_preview(table),
+    )
+    stored = pa.BufferOutputStream()
+    with pa.ipc.new_file(stored, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    with database.open_sessions(database.connect(settings)).begin() as db:
+        db.add(dataset)
+        blobs.write(db, identity, memoryview(stored.getvalue()))
+    return Dataset.model_validate(dataset)
+
+
+def _drop_blank_rows(sheet: Sheet) -> None:
+    if sheet.blank_rows is not None and (count := pc.sum(sheet.blank_rows).as_py()):
+        sheet.columns = {
+            name: each.filter(pc.invert(sheet.blank_rows)) for name, each in sheet.columns.items()
+        }
+        sheet.notes.append(f"Blank rows were passed over: {count:,}.")
+
+
+def _target_of(sheet: Sheet) -> str | None:
+    usual = [name for wanted in _USUAL_TARGETS for name in sheet.columns if name.lower() == wanted]
+    return sheet.target or next(iter(usual), None if sheet.has_header else list(sheet.columns)[-1])
+
+
+def _typed(sheet: Sheet, target: str | None, options: UploadOptions) -> tuple[pa.Table, list[Column]]:
+    """Empties the sheet as it goes, so that text and numbers are not both held whole."""
+    reader, names = ColumnReader(sheet, options), list(sheet.columns)
+
+    def convert(name: str) -> tuple[Converted, Column]:
+        cells, wanted = sheet.columns.pop(name), (options.types or {}).get(name)
+        is_text_label = name == target and sheet.is_typed and pa.types.is_string(cells.type)
+        if wanted == "number":
+            converted = reader.numbers(name, cells, forgiving=True)
+        elif wanted == "date":
+            converted = reader.dates(name, cells)
+        elif wanted or is_text_label or (name in sheet.categories and name != target):
+            converted = Converted(trimmed(cells))
+        else:
+            converted = reader.infer(name, cells, is_target=name == target)
+        column = profile.describe(name, converted.values)
+        if wanted == "ignored":
+            column.type, column.reason = "ignored", "The upload asked for it to be ignored."
+        elif not wanted and name != target:
+            column = profile.set_aside(column, converted.values, may_be_unnamed_id=name == "column_1")
+        return converted, column
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        results = list(pool.map(convert, names))
+    fields = [
+        pa.field(
+            name,
+            each.values.type,
+            metadata={DAY_FIRST: str(each.day_first).lower()} if each.day_first is not None else None,
+        )
+        for name, (each, _) in zip(names, results, strict=True)
+    ]
+    sheet.notes += [note for each, _ in results for note in each.notes]
+    return pa.table([each.values for each, _ in results], schema=pa.schema(fields)), [
+        column for _, column in results
+    ]
+
+
+def _warnings(table: pa.Table, columns: list[Column], target: str | None) -> list[str]:
+    warnings = [
+        f"Column {quote(each.name)} has {each.distinct:,} categories. "
+        f"A model tells the {MOST_LEVELS} most frequent apart."
+        for each in columns
+        if each.type == "category" and each.name != target and (each.distinct or 0) > MOST_LEVELS
+    ]
+    if target is None:
+        return warnings
+    try:
+        return (
+            warnings
+            + examples_of(table, target, [each.name for each in columns if each.type == "ignored"]).warnings()
+        )
+    except DataError as error:
+        return [*warnings, f"The dataset can be scored, but not trained on as it is. {error}"]
+
+
+def _preview(table: pa.Table) -> list[dict[str, Any]]:
+    rows = table[:_PREVIEW_ROWS].to_pylist()
+    return [
+        {
+            name: cell[:500] if isinstance(cell, str) else to_jsonable_python(cell)
+            for name, cell in row.items()
+        }
+        for row in rows
+    ]
+
+
+def _name_of(filename: str) -> str:
+    stem = re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PureWindowsPath(filename).name, count=1, flags=re.IGNORECASE)
+    return RESERVED.sub("-", stem)[:LONGEST_NAME].strip(". ")

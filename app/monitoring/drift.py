@@ -1,0 +1,90 @@
+"""Compare a version's recent traffic with its training data."""
+
+from typing import Literal
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.database import now
+from app.monitoring.tables import TrafficRecord
+from app.monitoring.traffic import KEPT_FOR
+from app.registry.tables import VersionRecord
+from app.schemas import Reply
+from core.arrays import Floats
+from core.drift import stability_index
+from core.labels import Label
+
+_ENOUGH_ROWS = 50
+
+
+class Shift(Reply):
+    score: float
+    """The population stability index."""
+    level: Literal["too few rows", "stable", "moderate", "large"]
+
+
+class FeatureDrift(Shift):
+    name: str
+
+
+class ClassShare(Reply):
+    label: Label
+    training: float
+    """Of the predictions for held-out training rows."""
+    recent: float
+
+
+class PredictionDrift(Shift):
+    classes: list[ClassShare]
+
+
+class Drift(Reply):
+    model: str
+    version: int
+    rows: int
+    """How many recent rows the summary rests on."""
+    features: list[FeatureDrift]
+    """The most shifted first."""
+    predictions: PredictionDrift | None
+
+
+def summarise(db: Session, version: VersionRecord) -> Drift:
+    recent = (
+        select(TrafficRecord)
+        .filter_by(version_id=version.id)
+        .where(TrafficRecord.updated_at > now() - KEPT_FOR)
+    )
+    if not (records := db.scalars(recent).all()):
+        return Drift(model=version.model, version=version.version, rows=0, features=[], predictions=None)
+    by_feature = zip(*(record.features for record in records), strict=True)
+    features = [
+        FeatureDrift(name=feature["name"], **dict(_shift(np.array(expected), np.sum(observed, axis=0))))
+        for feature, expected, observed in zip(
+            version.features, version.baseline["counts"], by_feature, strict=True
+        )
+    ]
+    expected, observed = (
+        np.sum(version.metrics["confusion_matrix"], axis=0),
+        np.sum([each.classes for each in records], axis=0),
+    )
+    shares = [
+        ClassShare(label=label, training=then, recent=lately)
+        for label, then, lately in zip(
+            version.classes, expected / expected.sum(), observed / observed.sum(), strict=True
+        )
+    ]
+    return Drift(
+        model=version.model,
+        version=version.version,
+        rows=round(observed.sum()),
+        features=sorted(features, key=lambda each: -each.score),
+        predictions=PredictionDrift(classes=shares, **dict(_shift(expected, observed))),
+    )
+
+
+def _shift(expected: Floats, observed: Floats) -> Shift:
+    score = stability_index(expected, observed)
+    if observed.sum() < _ENOUGH_ROWS:
+        return Shift(score=score, level="too few rows")
+    return Shift(score=score, level="stable" if score < 0.1 else "moderate" if score < 0.25 else "large")

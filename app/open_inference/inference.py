@@ -1,0 +1,133 @@
+"""An inference request: one tensor of rows × features, or one tensor for each feature, by name."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Response
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.errors import InvalidError
+from app.open_inference import tensors
+from app.predictions.bodies import parse_json
+from app.predictions.service import Answers
+from app.registry.served import Served
+from app.schemas import validated
+from app.settings import Settings
+from core.arrays import Floats
+from core.encoding import Encoder, check_columns
+from core.errors import unknown
+
+HEADER_LENGTH = "Inference-Header-Content-Length"
+OUTPUTS = ("predictions", "probabilities")
+
+_EXAMPLE: dict[str, Any] = {"name": "rows", "shape": [1, 4], "datatype": "FP64", "data": [5.1, 3.5, 1.4, 0.2]}
+
+
+class Output(BaseModel):
+    name: str
+    parameters: dict[str, Any] | None = None
+
+
+class InferenceRequest(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": [_EXAMPLE]}]})
+
+    id: str | None = Field(None, max_length=1000)
+    parameters: dict[str, Any] | None = None
+    inputs: list[tensors.Input] = Field(min_length=1)
+    outputs: list[Output] | None = None
+
+
+@dataclass(slots=True)
+class Inference:
+    model: str
+    probabilities: bool
+    rows: Any
+    """The rows as lists, if they came as one JSON tensor."""
+    id: str | None
+    inputs: dict[str, NDArray[Any]]
+    outputs: dict[str, bool]
+    """Whether each is wanted as binary data."""
+
+    @classmethod
+    def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":
+        split = header_length or str(len(body))
+        if not (split.isascii() and split.isdigit() and len(split) < 12 and int(split) <= len(body)):
+            raise InvalidError(
+                f"{HEADER_LENGTH} must be a number of bytes, and at most the body's {len(body)}."
+            )
+        asked, binary = (
+            validated(InferenceRequest, parse_json(body[: int(split)])),
+            memoryview(body)[int(split) :],
+        )
+        inputs = {}
+        for tensor in asked.inputs:
+            inputs[tensor.name], binary = tensors.decode(tensor, binary)
+        if len(binary) or len(inputs) < len(asked.inputs):
+            raise InvalidError(
+                "Each input must be named once, and the inputs must account for all the binary data."
+            )
+        by_default = (asked.parameters or {}).get("binary_data_output", False)
+        outputs = {
+            each.name: bool((each.parameters or {}).get("binary_data", by_default))
+            for each in asked.outputs or ()
+        }
+        for name in outputs.keys() - OUTPUTS:
+            raise InvalidError(unknown("output", name, OUTPUTS))
+        outputs = outputs or dict.fromkeys(OUTPUTS, bool(by_default))
+        first = next(iter(inputs.values()))
+        is_json_matrix = len(inputs) == 1 and first.dtype == object and first.ndim == 2 and first.size
+        return cls(
+            model,
+            "probabilities" in outputs,
+            first.tolist() if is_json_matrix else None,
+            asked.id,
+            inputs,
+            outputs,
+        )
+
+    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
+        if self.rows is not None:
+            return encoder.read_rows(self.rows)
+        if len(self.inputs) == 1 and (
+            len(encoder.names) == 1 or self.inputs.keys().isdisjoint(encoder.names)
+        ):
+            (matrix,) = self.inputs.values()
+            return encoder.read_matrix(
+                matrix
+                if matrix.ndim == 2
+                else matrix.reshape((-1, 1) if len(encoder.names) == 1 else (1, -1))
+            )
+        check_columns(encoder.names, list(self.inputs))
+        columns = [self.inputs[name] for name in encoder.names]
+        if any(each.size != len(each) or len(each) != len(columns[0]) for each in columns):
+            raise InvalidError(
+                "The features' tensors must all have the shape [rows] or [rows, 1], with equal rows."
+            )
+        return encoder.read_columns([each.ravel() for each in columns])
+
+    def reply(self, served: Served, answers: Answers) -> Response:
+        values = {
+            "predictions": served.model.class_array[answers.labels],
+            "probabilities": answers.probabilities,
+        }
+        encoded = [
+            tensors.encode(name, np.asarray(values[name]), as_bytes=wanted)
+            for name, wanted in self.outputs.items()
+        ]
+        header = orjson.dumps(
+            {
+                "model_name": served.name,
+                "model_version": str(served.version),
+                "id": self.id or "",
+                "outputs": [entry for entry, _ in encoded],
+            }
+        )
+        if not any(self.outputs.values()):
+            return Response(header, media_type="application/json")
+        body = b"".join([header, *(data for _, data in encoded)])
+        return Response(
+            body, headers={HEADER_LENGTH: str(len(header))}, media_type="application/octet-stream"
+        )

@@ -1,0 +1,50 @@
+from typing import Annotated
+
+import pyarrow as pa
+import pyarrow.parquet
+from fastapi import APIRouter, Header, Response
+from fastapi.responses import StreamingResponse
+
+from app.dependencies import Database, SessionSource
+from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, start_job
+from app.jobs.schemas import Job
+from app.predictions import batch
+from app.predictions.schemas import BatchRequest, OutputFormat
+from app.schemas import Name
+from app.spreadsheets import csv_of
+
+router = APIRouter(tags=["predictions"])
+
+_PARQUET = "application/vnd.apache.parquet"
+
+
+@router.post("/predict/batch", responses={202: {"model": Job, "description": "Not yet ended."}})
+async def predict_batch(
+    body: BatchRequest,
+    sessions: SessionSource,
+    queue: JobQueue,
+    response: Response,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Start a job that scores every row of a dataset. `GET /jobs/{id}/output` has the result."""
+    return await start_job(sessions, lambda db: batch.start(db, queue, body, idempotency_key), wait, response)
+
+
+@router.get(
+    "/jobs/{id}/output", response_class=Response, responses={200: {"content": {"text/csv": {}, _PARQUET: {}}}}
+)
+def download_output(
+    id: Name,
+    db: Database,
+    format: OutputFormat | None = None,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """One row for each row of the dataset, in its order."""
+    request, stored = batch.output_of(db, id)
+    format = format or ("parquet" if "parquet" in accept else request.format)
+    headers = {"Content-Disposition": f'attachment; filename="predictions.{format}"'}
+    if format == "parquet":
+        return Response(stored, headers=headers, media_type=_PARQUET)
+    batches = pyarrow.parquet.ParquetFile(pa.BufferReader(stored)).iter_batches()
+    return StreamingResponse(csv_of(batches), headers=headers, media_type="text/csv")

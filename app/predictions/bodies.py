@@ -1,0 +1,136 @@
+"""Read a `/predict` body, and write its reply."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import simdjson
+from fastapi import Response
+
+from app.errors import InvalidError
+from app.predictions.schemas import FileOptions, PredictRequest
+from app.predictions.service import Answers
+from app.reading.columns import ColumnReader
+from app.reading.files import read_file
+from app.registry.served import Served
+from app.schemas import validated
+from app.settings import Settings
+from core.arrays import Floats
+from core.encoding import Encoder
+from core.features import DateFeature
+
+_FIELDS = PredictRequest.model_fields.keys()
+_NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
+_MATRIX_FROM = 2048
+"""From this many bytes, it pays to try reading the rows without making a Python object of each cell."""
+
+
+@dataclass(slots=True)
+class JsonQuestion:
+    model: str
+    rows: Any
+    """A list of rows as JSON gave them, or a matrix of numbers."""
+    probabilities: bool
+
+    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
+        return encoder.read_rows(self.rows) if type(self.rows) is list else encoder.read_matrix(self.rows)
+
+    def reply(self, served: Served, answers: Answers) -> Response:
+        predictions = served.model.class_array[answers.labels].tolist()
+        reply = {"model": served.name, "version": served.version, "predictions": predictions}
+        if answers.probabilities is not None:
+            reply |= {
+                "classes": served.model.classes,
+                "probabilities": np.ascontiguousarray(answers.probabilities),
+            }
+        return Response(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+@dataclass(slots=True)
+class FileQuestion(JsonQuestion):
+    """Its `rows` are a file's bytes."""
+
+    options: FileOptions
+
+    @classmethod
+    def of(cls, options: FileOptions, body: bytes) -> "FileQuestion":
+        return cls(options.model or "", body, options.probabilities, options)
+
+    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
+        """Read as an upload would be, except that the model gives each column's type."""
+        options = self.options
+        sheet = read_file(
+            self.rows, options, settings.model_copy(update={"max_upload_size": settings.max_predict_size})
+        )
+        if not sheet.has_header and len(sheet.columns) == len(encoder.features):
+            sheet.columns = dict(zip(encoder.names, sheet.columns.values(), strict=True))
+        reader, columns = ColumnReader(sheet, options), sheet.columns
+        for feature in encoder.features:
+            cells = columns.get(feature.name)
+            if cells is None or not pa.types.is_string(cells.type):
+                continue
+            if feature.type == "number":
+                columns[feature.name] = reader.numbers(feature.name, cells).values
+            elif isinstance(feature, DateFeature) and (
+                options.day_first is not None or feature.day_first is None
+            ):
+                columns[feature.name] = reader.dates(feature.name, cells).values
+        return encoder.read_table(columns)
+
+
+def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:
+    """`options` are the query's, which stand in for the fields that the body leaves out."""
+    document = (len(body) > _MATRIX_FROM and _parse_with_matrix(body)) or parse_json(body)
+    if type(document) is dict:
+        if options:
+            document = options.model_dump(include={"model", "probabilities"}, exclude_none=True) | document
+        model, rows, wanted = (
+            document.get("model"),
+            document.get("rows"),
+            document.get("probabilities", False),
+        )
+        # The usual request is plain enough not to need pydantic, which is there to explain the others.
+        if (
+            type(model) is str
+            and type(rows) in (list, np.ndarray)
+            and type(wanted) is bool
+            and document.keys() <= _FIELDS
+        ):
+            return JsonQuestion(model, rows, wanted)
+    asked = validated(PredictRequest, document)
+    return JsonQuestion(asked.model, asked.rows, asked.probabilities)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        try:
+            # json lets NaN and Infinity through, so that the encoder can name their row and column.
+            return json.loads(body)
+        except (ValueError, RecursionError):
+            raise InvalidError(f"The body is not valid JSON: {error}.") from None
+
+
+def _parse_with_matrix(body: bytes) -> dict[str, Any] | None:
+    """The document, if its rows are arrays of one length that hold only numbers."""
+    if not _NUMBER_ROWS.search(body, 0, 512):
+        return None
+    with suppress(ValueError, TypeError, RuntimeError, AttributeError, KeyError):
+        parsed: Any = simdjson.Parser().parse(body)
+        rows, others = parsed["rows"], {name: parsed[name] for name in parsed.keys() if name != "rows"}  # noqa: SIM118
+        numbers = np.frombuffer(rows.as_buffer(of_type="d"))
+        # `as_buffer` flattens whatever it finds, so the shape has to be proved separately.
+        is_flat = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) == len(rows) + 1
+        if (
+            is_flat
+            and len(set(map(len, rows))) == 1
+            and all(type(each) in (str, bool) for each in others.values())
+        ):
+            return others | {"rows": numbers.reshape(len(rows), -1)}
+    return None

@@ -1,0 +1,139 @@
+"""CSV and its relatives, in any usual dialect."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import clevercsv
+import pyarrow as pa
+import pyarrow.csv
+
+from app.errors import InvalidError
+from app.limits import check_count
+from app.reading.layout import HEAD_ROWS, find_layout, ragged_error, read_grid
+from app.reading.sheet import ReadOptions, Sheet
+from app.settings import Settings
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_SEPARATORS = [",", ";", "\t", "|", " "]
+_EXCEL_HINT = re.compile(rb'"?sep=(.)"?(\r\n?|\n)')
+_HEAD_BYTES = 2**20
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 24, 6000
+_BLOCK_BYTES = 4 * 2**20
+
+
+def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+    """`text` is UTF-8."""
+    separator = options.separator
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1].decode(), text[hint.end() :]
+    head = text[:_HEAD_BYTES].decode(errors="ignore")
+    separator, quote_mark = _dialect(head, separator)
+    if b'"' not in text:
+        check_count("The file", text.count(b"\n") - HEAD_ROWS, "rows", settings)
+
+    def parse(source: str) -> "Reader":
+        return csv.reader(
+            io.StringIO(source, newline=""), delimiter=separator, quotechar=quote_mark, skipinitialspace=True
+        )
+
+    csv.field_size_limit(_BLOCK_BYTES)
+    # Arrow's reader cannot pass over the spaces that align columns or come before a quote.
+    if separator == " " or f"{separator} {quote_mark}" in head:
+        sheet = read_grid(list(parse(re.sub(r" +(?=[\r\n]|$)", "", text.decode()))), options.header)
+    else:
+        sheet = _read_with_arrow(text, parse(head), options, settings)
+    sheet.has_semicolons = separator == ";"
+    return sheet
+
+
+def _dialect(head: str, separator: str | None) -> tuple[str, str]:
+    lines = [line for line in head[: 50 * _SNIFFED_CHARACTERS].splitlines() if line.strip()]
+    sample = lines[:3] + "\n".join(lines[3:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS].split("\n")
+    # A space is the separator only where there is no other, or "a b,c" could be split at it.
+    likely = [each for each in _SEPARATORS[:-1] if sum(each in line for line in sample) >= len(sample) / 2]
+    choices = [separator] if separator else likely or _SEPARATORS
+    if len(choices) == 1 and "'" not in head:
+        return choices[0], '"'
+    found = clevercsv.Detector().detect("\n".join(sample).replace("\0", ""), delimiters=choices)
+    chosen = found.delimiter if found and found.delimiter in choices else choices[0]
+    return chosen, "'" if found and found.quotechar == "'" else '"'
+
+
+def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings: Settings) -> Sheet:
+    rows, ends = [], [0]
+    for row in islice(head, HEAD_ROWS):
+        rows.append(row)
+        ends.append(head.line_num)
+    layout = find_layout(rows, options.header)
+    body = [row for row in rows[layout.start :] if any(cell.strip() for cell in row)]
+    width = len(layout.names or body[0])
+    # A separator may trail the header alone, or the data alone.
+    usual = Counter(map(len, body)).most_common(1)[0][0] if body else width
+    if not any(any(row[min(usual, width) :]) for row in [layout.names or [], *body]):
+        width = usual
+    check_count("The file", width, "columns", settings)
+    if not body and len(rows) < HEAD_ROWS:
+        return layout.sheet(
+            [pa.chunked_array([[None] * sum(map(bool, rows[layout.start :]))], pa.string())] * width
+        )
+
+    separator, skipped, ragged = head.dialect.delimiter, ends[layout.start], []
+    above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % skipped, text)
+    data = pa.py_buffer(text)[above.end() if above else 0 :]
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.strip(f'{separator} \t"\x1a'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(width))),
+                block_size=_BLOCK_BYTES,
+                use_threads=len(data) > _BLOCK_BYTES,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char=head.dialect.quotechar,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(
+                default_column_type=pa.string(), strings_can_be_null=True, null_values=[""]
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise InvalidError(
+                f"The file cannot be read as CSV. Look for a quote that is never closed. {error}"
+            ) from None
+        raise ragged_error(
+            _line_of(text, ragged[0].text), ragged[0].actual_columns, width, ragged[0].text
+        ) from None
+    _refuse_open_quote(table)
+    return layout.sheet(table.columns)
+
+
+def _line_of(text: bytes, row: str) -> int:
+    """Arrow knows no line numbers when it reads on several threads."""
+    found = re.search(rb"(?<![^\r\n])%b(?![^\r\n])" % re.escape(row.encode()), text)
+    end = found.start() if found else len(text)
+    return 1 + (text.count(b"\n", 0, end) or text.count(b"\r", 0, end))
+
+
+def _refuse_open_quote(table: pa.Table) -> None:
+    """Arrow lets a quote that opens in the last column run on to the end of the file."""
+    last = table.columns[-1][-1].as_py() if table.num_rows else None
+    if last and (last.endswith(("\n", "\r")) or last.count("\n") > HEAD_ROWS):
+        raise InvalidError(
+            f"Row {table.num_rows - 1} opens a quote that is never closed. Close or remove it."
+        )

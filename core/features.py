@@ -1,0 +1,190 @@
+"""The kinds of column that a model reads, and what each learns from the training rows.
+
+A feature turns a cell into a code: a number, NaN for a missing one, or a category's place among the levels.
+"""
+
+import math
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.arrays import Floats
+from core.cells import MISSING_MARKS, as_category, as_number, cell_error
+from core.dates import as_seconds
+
+MOST_LEVELS = 64
+"""Only this many of a column's categories, the most frequent, get a column in the matrix."""
+OTHER = -1
+DAY_FIRST = b"day_first"
+"""A date field's metadata holds "true" or "false" under this key, if its file showed the order."""
+
+_DAY = 86_400.0
+_CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+
+    type: ClassVar[str]
+
+    @property
+    def width(self) -> int:
+        """How many columns of the matrix it fills."""
+        raise NotImplementedError
+
+    def code(self, cell: Any) -> float:
+        raise NotImplementedError
+
+    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
+        codes: list[float] = []
+        try:
+            for cell in cells:
+                codes.append(self.code(cell))
+        except ValueError as error:
+            raise cell_error(len(codes), self.name, str(error)) from None
+        return codes
+
+    def read_column(self, column: pa.ChunkedArray) -> Floats:
+        """Each distinct value is read once. In a table, NaN and the usual marks are missing values."""
+        distinct = column.unique()
+        places, codes = pc.index_in(column, distinct).to_numpy(), []
+        try:
+            for cell in distinct.to_pylist():
+                is_missing = cell != cell or (isinstance(cell, str) and cell in MISSING_MARKS)
+                codes.append(self.code(None if is_missing else cell))
+        except ValueError as error:
+            raise cell_error(int(np.argmax(places == len(codes))), self.name, str(error)) from None
+        by_row: Floats = np.array(codes, float)[places]
+        return by_row
+
+
+@dataclass(frozen=True)
+class NumberFeature(Feature):
+    """The number, or the training median where it is missing; and a flag for that, if training had gaps."""
+
+    median: float
+    has_flag: bool
+
+    type = "number"
+
+    @property
+    def width(self) -> int:
+        return 1 + self.has_flag
+
+    def code(self, cell: Any) -> float:
+        return as_number(cell)
+
+    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
+        numbers = plain_numbers(cells) if self.type == "number" else None
+        return super().read_cells(cells) if numbers is None else numbers
+
+    def read_column(self, column: pa.ChunkedArray) -> Floats:
+        if is_numeric(column) and not np.isinf(numbers := as_floats(column)).any():
+            return numbers
+        return super().read_column(column)
+
+
+@dataclass(frozen=True)
+class DateFeature(NumberFeature):
+    """Seconds since 1970, as a number; then a sine and a cosine for each cycle that training spanned."""
+
+    periods: tuple[float, ...]
+    day_first: bool | None
+
+    type = "date"
+
+    @property
+    def width(self) -> int:
+        return super().width + 2 * len(self.periods)
+
+    def code(self, cell: Any) -> float:
+        return as_seconds(cell, self.day_first)
+
+    def read_column(self, column: pa.ChunkedArray) -> Floats:
+        return as_floats(column) if pa.types.is_timestamp(column.type) else Feature.read_column(self, column)
+
+
+@dataclass(frozen=True)
+class CategoryFeature(Feature):
+    """A flag for each level, of which "" is the missing value. A rare or new category raises none."""
+
+    levels: tuple[str, ...]
+
+    type = "category"
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def code(self, cell: Any) -> float:
+        return self._places.get(as_category(cell), OTHER)
+
+    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
+        # Most cells are a level as it stands. Only the others need to be respelt.
+        with suppress(TypeError, ValueError):
+            places = self._places
+            return [places[cell] if cell in places else self.code(cell) for cell in cells]
+        return super().read_cells(cells)
+
+    @cached_property
+    def _places(self) -> dict[str | None, int]:
+        places: dict[str | None, int] = {level: place for place, level in enumerate(self.levels)}
+        return places | {None: places.get("", OTHER)}
+
+
+def fit_feature(field: pa.Field, column: pa.ChunkedArray) -> Feature:
+    if not (is_numeric(column) or pa.types.is_timestamp(column.type)):
+        counts = category_counts(column)
+        frequent = sorted(counts, key=lambda level: (-counts[level], level))[:MOST_LEVELS]
+        # A category seen once can only be memorised.
+        return CategoryFeature(
+            field.name, tuple(sorted([each for each in frequent if counts[each] > 1] or frequent[:1]))
+        )
+    numbers = as_floats(column)
+    present = numbers[~np.isnan(numbers)]
+    median = float(np.quantile(present, 0.5, method="lower")) if present.size else 0.0
+    has_flag = 0 < len(present) < len(numbers)
+    if is_numeric(column):
+        return NumberFeature(field.name, median, has_flag)
+    periods = [
+        each for each in _CYCLES if present.size and np.ptp(present) > 2 * each and np.ptp(present % each)
+    ]
+    day_first = {b"true": True, b"false": False}.get((field.metadata or {}).get(DAY_FIRST, b""))
+    return DateFeature(field.name, median, has_flag, tuple(periods), day_first)
+
+
+def plain_numbers(cells: Sequence[Any]) -> Floats | None:
+    """The cells, read in C. None if any is not a finite number, and so needs a closer look."""
+    with suppress(struct.error, OverflowError, ValueError):
+        packed = struct.pack(f"{len(cells)}d", *cells)
+        if math.isfinite(sum(cells)):
+            return np.frombuffer(packed)
+    return None
+
+
+def category_counts(column: pa.ChunkedArray) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for cell, count in zip(*(each.to_pylist() for each in column.value_counts().flatten()), strict=True):
+        counts[as_category(cell)] += count
+    return counts
+
+
+def is_numeric(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
+def as_floats(column: pa.ChunkedArray) -> Floats:
+    """Numbers as they are and dates as seconds, with NaN for null."""
+    if pa.types.is_timestamp(column.type):
+        return as_floats(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+    numbers: Floats = column.cast(pa.float64(), safe=False).to_numpy()
+    return numbers
