@@ -1,5 +1,6 @@
 """Large byte strings, stored in parts because both databases limit one value to about a gigabyte."""
 
+import pyarrow as pa
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -12,21 +13,32 @@ class BlobPart(Table):
     __tablename__ = "blob_parts"
 
     owner_id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    """Empty for the owner's main blob."""
     place: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]
 
 
-def write(db: Session, owner_id: str, data: bytes | memoryview) -> None:
+def packed(table: pa.Table) -> memoryview:
+    """A table as it is stored: a compressed Arrow file."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    return memoryview(sink.getvalue())
+
+
+def write(db: Session, owner_id: str, data: bytes | memoryview, name: str = "") -> None:
     for place, start in enumerate(range(0, len(data), _PART_SIZE)):
         part = bytes(data[start : start + _PART_SIZE])
-        db.execute(insert(BlobPart).values(owner_id=owner_id, place=place, data=part))
+        db.execute(insert(BlobPart).values(owner_id=owner_id, name=name, place=place, data=part))
 
 
-def read(db: Session, owner_id: str) -> bytes:
+def read(db: Session, owner_id: str, name: str = "") -> bytes:
     """Empty if the owner has been deleted."""
-    parts = select(BlobPart.data).where(BlobPart.owner_id == owner_id).order_by(BlobPart.place)
+    parts = select(BlobPart.data).filter_by(owner_id=owner_id, name=name).order_by(BlobPart.place)
     return b"".join(db.scalars(parts))
 
 
 def remove(db: Session, owner_id: str) -> None:
-    db.execute(delete(BlobPart).where(BlobPart.owner_id == owner_id))
+    """All of the owner's blobs."""
+    db.execute(delete(BlobPart).filter_by(owner_id=owner_id))

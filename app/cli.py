@@ -23,7 +23,7 @@ from app.jobs.supervisor import default_slots, job_slots
 from app.migrate import NewerDatabaseError, migrate
 from app.settings import Settings
 
-TASKS = {"train": "app.training.task", "predict": "app.predictions.batch"}
+TASKS = {"train": "app.training.task", "predict": "app.predictions.batch", "study": "app.studies.task"}
 """The `Task` for each kind of job. Given by name, for a compute process to import."""
 
 _DRAIN_SECONDS = 10

@@ -39,8 +39,7 @@ class UnauthorizedError(ServiceError):
 
     def __init__(self, detail: str) -> None:
         super().__init__(detail)
-        # Basic lets a browser ask for the key, as the password.
-        self.headers = {"WWW-Authenticate": 'Basic realm="twinserve", Bearer'}
+        self.headers = {"WWW-Authenticate": "Bearer"}
 
 
 class ForbiddenError(ServiceError):

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import problems
 from app.auth.scopes import needed_for
+from app.console.pages import error_page
 from app.limits import too_large
 from app.monitoring.metrics import request_meters
 from app.open_inference.endpoints import infer
@@ -86,7 +87,7 @@ class Gateway:
             if not isinstance(error, problems.EXPECTED):
                 _log.exception("Unexpected error", request_id=request_id.decode())
             if not status:
-                await problems.response_for(error, path)(scope, receive, send_with_id)
+                await refusal(Request(scope), error)(scope, receive, send_with_id)
 
         seconds, route = time.perf_counter() - started, route or getattr(scope.get("route"), "path", "(none)")
         counter, latency = request_meters(method if method in _METHODS else "(other)", route, status)
@@ -128,6 +129,16 @@ class Gateway:
             return message
 
         return receive_within_limit
+
+
+def refusal(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    is_page = request.method == "GET" and (path in ("/", "/docs") or path.startswith("/console/"))
+    return (
+        error_page(error)
+        if is_page and "text/html" in request.headers.get("accept", "")
+        else problems.response_for(error, path)
+    )
 
 
 def _shortcut(scope: Scope) -> tuple[Endpoint, str] | tuple[None, None]:

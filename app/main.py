@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
@@ -16,8 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from app import database, logs, problems
 from app.auth.guard import Guard
+from app.console import endpoints as console
 from app.datasets import endpoints as datasets
-from app.gateway import Gateway
+from app.diagnostics import endpoints as diagnostics
+from app.gateway import Gateway, refusal
 from app.jobs import endpoints as jobs
 from app.jobs.queue import Queue
 from app.monitoring import endpoints as monitoring
@@ -30,6 +31,7 @@ from app.predictions.service import Coalescer
 from app.registry import endpoints as registry
 from app.registry.served import ModelCache
 from app.settings import Settings
+from app.studies import endpoints as studies
 from app.training import endpoints as training
 
 _DESCRIPTION = """Classifiers for tables with wrong labels and outliers.
@@ -55,13 +57,21 @@ def create_api(settings: Settings) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    problems.install(api)
+    for kind in (*problems.EXPECTED, Exception):
+        api.add_exception_handler(kind, refusal)
     api.include_router(datasets.router)
     for router in (training.router, jobs.router, registry.router):
         api.include_router(router, dependencies=[Depends(_then_recheck_models, scope="function")])
-    for router in (predictions.router, batches.router, open_inference.router, monitoring.router):
+    for router in (
+        predictions.router,
+        batches.router,
+        diagnostics.router,
+        studies.router,
+        open_inference.router,
+        monitoring.router,
+    ):
         api.include_router(router)
-    api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    api.include_router(console.router)
     return api
 
 

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 import structlog
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -32,16 +32,8 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def install(app: FastAPI) -> None:
-    async def render(request: Request, error: Exception) -> Response:
-        return response_for(error, request.scope["path"])
-
-    for kind in (*EXPECTED, Exception):
-        app.add_exception_handler(kind, render)
-
-
 def response_for(error: Exception, path: str) -> Response:
-    status, detail, headers = _diagnose(error)
+    status, detail, headers = diagnose(error)
     # json escapes the lone surrogates that a user's text may hold. pydantic's encoder refuses them.
     if path.startswith("/v2"):
         # The Open Inference Protocol has an error format of its own.
@@ -57,7 +49,7 @@ def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     return " ".join(map(_describe, faults[:5]))
 
 
-def _diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
+def diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
     match error:
         case HTTPException():
             return error.status_code, error.detail, error.headers

@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from fastapi import Depends, Request, Response
 
 from core.cells import NUMBER_PATTERN
 
@@ -19,6 +21,20 @@ def csv_of(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
             pa.table(columns, names), sink, pyarrow.csv.WriteOptions(include_header=number == 0)
         )
         yield sink.getvalue()
+
+
+def csv_download(table: pa.Table, filename: str) -> Response:
+    batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return Response(b"".join(csv_of(batches)), headers=headers, media_type="text/csv")
+
+
+async def _wants_csv(request: Request, format: Literal["json", "csv"] | None = None) -> bool:
+    return format == "csv" if format else "text/csv" in request.headers.get("accept", "")
+
+
+WantsCsv = Annotated[bool, Depends(_wants_csv)]
+CSV_TOO: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
 def _as_text(texts: pa.Array) -> pa.Array:

@@ -5,8 +5,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -34,8 +34,19 @@ def eventually(look: Callable[[], Found], seconds: float = 60) -> Found:
     raise TimeoutError(f"Still false after {seconds} s.")
 
 
+@contextmanager
+def pinned(core: int) -> Iterator[None]:
+    """Processes started inside the block, and all their children, run on that core alone."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 class Api(httpx.Client):
-    """The main job's three calls, each of which must succeed."""
+    """The usual calls, each of which must succeed."""
 
     process: subprocess.Popen[bytes]
     log: Path
@@ -45,7 +56,13 @@ class Api(httpx.Client):
         return self._succeeded(self.post("/datasets", files={"file": sent}, data=options))
 
     def train(self, **request: Any) -> Any:
-        job = self._succeeded(self.post("/train", params={"wait": 600}, json=request))
+        return self._result_of("/train", request)
+
+    def study(self, **request: Any) -> Any:
+        return self._result_of("/studies", request)
+
+    def _result_of(self, path: str, request: dict[str, Any]) -> Any:
+        job = self._succeeded(self.post(path, params={"wait": 3600}, json=request))
         if job["state"] != "succeeded":
             raise RuntimeError(job)
         return job["result"]
@@ -86,7 +103,7 @@ class Service:
 
     def serve(self, *arguments: str) -> Api:
         port = free_port()
-        api = Api(base_url=f"http://127.0.0.1:{port}", timeout=660, trust_env=False)
+        api = Api(base_url=f"http://127.0.0.1:{port}", timeout=3660, trust_env=False)
         api.log = self.log
         api.process = self.start("serve", "--port", str(port), *arguments)
         eventually(lambda: api.process.poll() is not None or api.get("/healthz").is_success)

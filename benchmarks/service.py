@@ -18,7 +18,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.data import load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
-from benchmarks.server import Api, Service
+from benchmarks.server import Api, Service, eventually, pinned
 from core import CWTELM
 from core.encoding import Encoder
 
@@ -133,5 +133,24 @@ def _added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
     return peak - before
 
 
+def workers(data: Path) -> Iterator[Row]:
+    """Seconds for a study of 48 cells on one-slot workers, each held to a core of its own."""
+    yield "Workers", "Seconds"
+    with fresh_service() as service:
+        api = service.serve("--job-slots", "0")
+        names = [api.upload(file)["name"] for file in sorted((data / "binary").glob("*.csv"))]
+        request = {
+            "datasets": names,
+            "algorithms": _ALGORITHMS,
+            "noise": {"kind": "labels", "levels": [0, 0.2]},
+        }
+        for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], start=1):
+            with pinned(core):
+                service.start("worker", "--job-slots", "1")
+            api.study(**request | {"datasets": names[:2], "algorithms": ["elm"]})
+            eventually(lambda: service.log.read_text().count("Job slot ready") == count)  # noqa: B023
+            yield count, f"{side_by_side(partial(api.study, **request), rounds=1)[0]:.1f}"
+
+
 if __name__ == "__main__":
-    main(restart, overhead, upload)
+    main(restart, overhead, upload, workers)

@@ -21,7 +21,7 @@ import pyarrow as pa
 from benchmarks.data import synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.load import SERVER_CORE, Target
-from benchmarks.server import Api, Service, eventually, free_port
+from benchmarks.server import Api, Service, eventually, free_port, pinned
 
 _KEY = "benchmark"
 _ROOT = Path(__file__).parents[1]
@@ -32,24 +32,13 @@ _ROWS = synthetic(100_000)[0].round(4)
 
 
 @contextmanager
-def _pinned() -> Iterator[None]:
-    """Processes started inside the block, and all their children, get the server's core alone."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {SERVER_CORE})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
-@contextmanager
 def _ours() -> Iterator[Api]:
     """With the model "numbers": 20 columns and 200 sigmoid nodes."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Service(f"sqlite:///{folder}/db", Path(folder), api_key=_KEY) as service,
     ):
-        with _pinned():
+        with pinned(SERVER_CORE):
             api = service.serve()
         api.headers["Authorization"] = f"Bearer {_KEY}"
         rows, labels = synthetic(5000)
@@ -68,7 +57,7 @@ def _peer(name: str, artifact: Path) -> Iterator[str]:
             [environment / "bin/pip", "install", "--quiet", *_PEERS[name], *_CORE_NEEDS], check=True
         )
     port, script = free_port(), _ROOT / "benchmarks" / "peer_servers" / f"with_{name}.py"
-    with _pinned():
+    with pinned(SERVER_CORE):
         command = [str(each) for each in (environment / "bin/python", script, artifact, port)]
         process = subprocess.Popen(
             command,

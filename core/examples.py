@@ -24,6 +24,8 @@ class Examples:
     labels: Ints
     """Each row's place in `classes`."""
     classes: list[Label]
+    row_numbers: Ints
+    """Each row's place in the table that it came from."""
     unlabelled: int
     """How many rows were left out for having no label."""
     notes: list[str]
@@ -46,7 +48,7 @@ def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> 
             raise DataError(unknown("column", name, table.column_names))
     column, notes = _labels_of(target, table[target])
     labelled = table.filter(column.is_valid()) if column.null_count else table
-    column = column.drop_null()
+    column, row_numbers = column.drop_null(), np.flatnonzero(column.is_valid())
     features = labelled.drop_columns(list({target, *exclude}))
     if not features.num_columns:
         raise DataError(f"No column is left to learn from, besides the target {quote(target)}.")
@@ -55,7 +57,7 @@ def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> 
     classes = column.unique().sort()
     labels = pc.index_in(column, classes).to_numpy()
     _check_classes(target, classes, np.bincount(labels))
-    return Examples(features, labels, classes.to_pylist(), len(table) - len(labelled), notes)
+    return Examples(features, labels, classes.to_pylist(), row_numbers, len(table) - len(labelled), notes)
 
 
 def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[str]]:

@@ -58,6 +58,10 @@ class Predictor:
         decisions, logits = self.decide(rows)
         return decisions.argmax(axis=1), softmax(logits, axis=1)
 
+    def values(self, scaled: Floats) -> Floats:
+        """f(x) for each scaled row and each plane."""
+        return (times(self.planes[:, :-1], self.nodes.activate(scaled).T) + self.planes[:, -1:]).T
+
     def _exact_labels(self, rows: Floats) -> Ints:
         labels: Ints = self.decide(rows)[0].argmax(axis=1)
         return labels
@@ -69,7 +73,7 @@ class Predictor:
                 self._decide_scaled(scaled[start : start + size]) for start in range(0, len(scaled), size)
             ]
             return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-        values = (times(self.planes[:, :-1], self.nodes.activate(scaled).T) + self.planes[:, -1:]).T
+        values = self.values(scaled)
         logits = self.calibration.logits(self.readout.scores(values))
         if self.rule == "nearest":
             return self.readout.nearest(values), logits

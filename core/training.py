@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -15,6 +14,8 @@ from core.estimators.base import NOT_CONVERGED, PlaneClassifier
 from core.evaluation.folds import held_out_folds
 from core.evaluation.metrics import Metrics, measure
 from core.examples import Examples
+from core.insights.curves import Curves, curves_of
+from core.insights.importance import Importance, importances
 from core.model import Model
 
 Report = Callable[[str, int, int], None]
@@ -23,13 +24,13 @@ Answers = tuple[Ints, Ints, Floats]
 """Some rows' true labels, predicted labels and probabilities."""
 
 METRIC_ROWS = 2000
+_CHARTED_ROWS = 500
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: Model
-    params: dict[str, Any]
-    solver: str
+    estimator: PlaneClassifier
     seconds: float
 
 
@@ -37,6 +38,8 @@ class Fitted:
 class Trained:
     fitted: Fitted
     metrics: Metrics
+    importance: list[Importance]
+    curves: Curves
 
 
 def check(estimators: Iterable[PlaneClassifier], examples: Examples) -> None:
@@ -59,11 +62,22 @@ def train(
 
     report("fitting", 0, len(folds) + 1)
     fitted = fit(estimator, examples, np.ones(len(examples.labels), bool))
-    answers = []
+    answers, shuffled = [], []
     for done, (held, measured) in enumerate(folds, start=1):
         report("measuring", done, len(folds) + 1)
-        answers.append(answer(fit(measured, examples, ~held).model, examples, held))
-    return Trained(fitted, measure_all(answers, examples))
+        model = fit(measured, examples, ~held).model
+        answers.append(answer(model, examples, held))
+        shuffled.append(
+            (model, model.encoder.read_table(examples.features.filter(held)), examples.labels[held])
+        )
+
+    truth, _, chances = map(np.concatenate, zip(*answers, strict=True))
+    sample = np.random.default_rng(0).permutation(len(examples.labels))[:_CHARTED_ROWS]
+    rows = fitted.model.encoder.encode_table(examples.features.take(sample))
+    curves = curves_of(
+        fitted.model, truth, chances, fitted.estimator.objective_path_, rows, examples.labels[sample]
+    )
+    return Trained(fitted, measure_all(answers, examples), importances(shuffled), curves)
 
 
 def fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> Fitted:
@@ -76,7 +90,7 @@ def fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> Fitted:
     if not fitted.converged_:
         raise SolverError(NOT_CONVERGED)
     model = Model(encoder, fitted.predictor_, tuple(examples.classes))
-    return Fitted(model, fitted.params_, fitted.solver_, time.perf_counter() - started)
+    return Fitted(model, fitted, time.perf_counter() - started)
 
 
 def answer(model: Model, examples: Examples, rows: Mask) -> Answers:

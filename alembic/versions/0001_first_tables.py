@@ -11,9 +11,10 @@ def upgrade() -> None:
     op.create_table(
         "blob_parts",
         sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("place", sa.Integer(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("owner_id", "place", name=op.f("pk_blob_parts")),
+        sa.PrimaryKeyConstraint("owner_id", "name", "place", name=op.f("pk_blob_parts")),
     )
     op.create_table(
         "datasets",
@@ -109,6 +110,8 @@ def upgrade() -> None:
         sa.Column("features", sa.JSON(), nullable=False),
         sa.Column("classes", sa.JSON(), nullable=False),
         sa.Column("baseline", sa.JSON(), nullable=False),
+        sa.Column("importance", sa.JSON(), nullable=False),
+        sa.Column("curves", sa.JSON(), nullable=False),
         sa.Column("libraries", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["model"], ["models.name"], name=op.f("fk_versions_model")),
         sa.PrimaryKeyConstraint("sequence", name=op.f("pk_versions")),

@@ -1,6 +1,6 @@
 """Decide whether a request may proceed, without waiting for the database."""
 
-import base64
+import re
 import time
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +17,10 @@ from app.settings import Settings
 
 Headers = dict[bytes, bytes]
 
+COOKIE = "twinserve_key"
+"""Holds the console's key, in hexadecimal."""
+
+_COOKIE = re.compile(rb"\b%b=((?:[0-9a-f]{2})+)" % COOKIE.encode())
 _FORWARDED = frozenset(
     {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"}
 )
@@ -73,12 +77,10 @@ def _key_in(headers: Headers) -> bytes:
     kind, _, credentials = headers.get(b"authorization", b"").partition(b" ")
     if kind.lower() == b"bearer":
         return credentials.strip()
-    if kind.lower() == b"basic":
-        # A browser asks its user for these, and then sends them on any site's behalf.
+    if cookie := _COOKIE.search(headers.get(b"cookie", b"")):
+        # A browser would send it on another site's behalf too.
         _check_same_site(headers)
-        with suppress(ValueError):
-            user, _, password = base64.b64decode(credentials).partition(b":")
-            return password or user
+        return bytes.fromhex(cookie[1].decode())
     return b""
 
 

@@ -18,10 +18,10 @@ class Scope(IntEnum):
 _RULES = [
     (Scope.public, r"GET /(healthz|readyz|v2/health/(live|ready))"),
     (Scope.predict, r"POST /predict|(GET|POST) /v2(/.*)?"),
-    (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)?"),
-    (Scope.predict, r"GET /models(/[^/]+(/versions|/drift)?)?"),
-    (Scope.train, r"GET /(datasets|jobs|models)(/.*)?"),
-    (Scope.train, r"POST /(datasets|train|predict/batch|jobs/[^/]+/cancel)"),
+    (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)|POST /console/key"),
+    (Scope.predict, r"GET /models(/[^/]+(/versions|/drift|/importance)?)?"),
+    (Scope.train, r"GET /((datasets|jobs|models|studies|console)(/.*)?)?"),
+    (Scope.train, r"POST /(datasets|train|studies|predict/batch|jobs/[^/]+/cancel)"),
     (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
 ]
 

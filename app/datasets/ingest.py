@@ -53,12 +53,10 @@ def ingest(file: Path, filename: str, options: UploadOptions, settings: Settings
         warnings=sheet.notes + _warnings(table, columns, target),
         preview=_preview(table),
     )
-    stored = pa.BufferOutputStream()
-    with pa.ipc.new_file(stored, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-        writer.write_table(table)
+    stored = blobs.packed(table)
     with database.open_sessions(database.connect(settings)).begin() as db:
         db.add(dataset)
-        blobs.write(db, identity, memoryview(stored.getvalue()))
+        blobs.write(db, identity, stored)
     return Dataset.model_validate(dataset)
 
 

@@ -20,10 +20,13 @@ def find(db: Session, ref: str) -> DatasetRecord:
     raise NotFoundError(f"{message} POST /datasets uploads one.")
 
 
-def load(db: Session, dataset: DatasetRecord) -> pa.Table:
+def load(db: Session, dataset: DatasetRecord, columns: list[str] | None = None) -> pa.Table:
+    if columns == []:
+        return pa.table({})
     if not (stored := blobs.read(db, dataset.id)):
         raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
-    return pa.ipc.open_file(stored).read_all()
+    table = pa.ipc.open_file(stored).read_all()
+    return table.select(columns) if columns else table
 
 
 def remove(db: Session, ref: str) -> None:

@@ -58,7 +58,9 @@ def end_part(db: Session, queue: Queue, step: Step, result: Any = None, error: s
     flags = db.scalars(
         select(StepRecord.is_done).filter_by(job_id=step.job_id).where(StepRecord.place > 0)
     ).all()
-    service.change(db, step.job_id, progress={"stage": "searching", "done": sum(flags), "total": len(flags)})
+    service.change(
+        db, step.job_id, progress={"stage": "cross-validating", "done": sum(flags), "total": len(flags)}
+    )
     if all(flags):
         queue.put(db, Step(step.job_id, 0))
 

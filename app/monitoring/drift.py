@@ -12,7 +12,7 @@ from app.monitoring.traffic import KEPT_FOR
 from app.registry.tables import VersionRecord
 from app.schemas import Reply
 from core.arrays import Floats
-from core.drift import stability_index
+from core.insights.drift import stability_index
 from core.labels import Label
 
 _ENOUGH_ROWS = 50

@@ -16,6 +16,9 @@ async def _flush_traffic(request: Request) -> None:
     await request.state.traffic.flush()
 
 
+FLUSH_TRAFFIC = Depends(_flush_traffic)
+
+
 @router.get("/healthz")
 async def is_alive() -> dict[str, str]:
     """The process answers."""
@@ -29,13 +32,13 @@ def is_ready(db: Database) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse, dependencies=[Depends(_flush_traffic)])
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=[FLUSH_TRAFFIC])
 def get_metrics(sessions: SessionSource) -> Response:
     """For Prometheus."""
     return Response(metrics.render(sessions), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-@router.get("/models/{ref}/drift", dependencies=[Depends(_flush_traffic)])
+@router.get("/models/{ref}/drift", dependencies=[FLUSH_TRAFFIC])
 def get_drift(ref: Ref, db: Database) -> drift.Drift:
     """How the last few thousand rows sent to `/predict` and `/v2` differ from the training data."""
     return drift.summarise(db, registry.find(db, Reference.parse(ref)))

@@ -31,7 +31,7 @@ def read_workbook(data: bytes, options: ReadOptions, settings: Settings) -> Shee
         if options.sheet and options.sheet not in workbook.sheet_names:
             raise InvalidError(unknown("sheet", options.sheet, workbook.sheet_names))
         sheets = [
-            workbook.get_sheet_by_name(name)
+            workbook.get_sheet_by_name(name, load_merged_cells=False)
             for name in ([options.sheet] if options.sheet else workbook.sheet_names)
         ]
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:

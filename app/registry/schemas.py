@@ -5,8 +5,10 @@ from pydantic import ConfigDict, Field, computed_field
 
 from app.registry.references import LIVE
 from app.schemas import Body, Name, Reply
-from core.drift import Baseline
 from core.evaluation.metrics import Metrics
+from core.insights.curves import Curves
+from core.insights.drift import Baseline
+from core.insights.importance import Importance
 from core.labels import Label
 
 
@@ -51,6 +53,8 @@ class Card(Provenance):
     """What travels with a model to another server."""
 
     baseline: Baseline
+    importance: list[Importance]
+    curves: Curves
 
 
 class Version(Provenance):

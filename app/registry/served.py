@@ -11,7 +11,7 @@ from app.database import OUTAGES, Sessions
 from app.registry import service
 from app.registry.references import Reference
 from core import artifact
-from core.drift import Baseline
+from core.insights.drift import Baseline
 from core.model import Model
 
 _RECHECK_SECONDS = 0.4

@@ -42,6 +42,8 @@ class VersionRecord(Record):
     features: Mapped[list[Any]]
     classes: Mapped[list[Any]]
     baseline: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    importance: Mapped[list[Any]] = mapped_column(deferred=True)
+    curves: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     libraries: Mapped[dict[str, Any]]
 
     alias_records: Mapped[list[AliasRecord]] = relationship(lazy="selectin", viewonly=True)

@@ -1,6 +1,7 @@
 """Accept a training request, after every check that needs no fit."""
 
 from collections import ChainMap, Counter
+from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
@@ -40,15 +41,19 @@ def start(db: Session, queue: Queue, settings: Settings, request: TrainRequest, 
     cells = cells_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
     dataset = datasets.find(db, request.dataset)
-    examples = load_examples(db, dataset, request)[1]
-    check_count("The target", len(examples.classes), "classes", settings)
-    with memory_budget(settings.memory_budget):
-        training.check(estimators, examples)
+    examples = load_examples(db, dataset, request.target, request.exclude)[1]
+    check_feasible(estimators, examples, settings)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
     return jobs.submit(
         db, queue, "train", request, jobs.Inputs([dataset.id]), key, len(cells) if request.grid else 0
     ).id
+
+
+def check_feasible(estimators: list[PlaneClassifier], examples: Examples, settings: Settings) -> None:
+    check_count("The target", len(examples.classes), "classes", settings)
+    with memory_budget(settings.memory_budget):
+        training.check(estimators, examples)
 
 
 def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassifier:
@@ -63,14 +68,16 @@ def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassi
     return catalogue.create(request.algorithm, dict(ChainMap(*sources)))
 
 
-def load_examples(db: Session, dataset: DatasetRecord, request: TrainRequest) -> tuple[str, Examples]:
+def load_examples(
+    db: Session, dataset: DatasetRecord, target: str | None, exclude: Sequence[str] = ()
+) -> tuple[str, Examples]:
     """The target's name, and the rows to learn from."""
     table = datasets.load(db, dataset)
-    if not (target := request.target or dataset.target):
+    if not (target := target or dataset.target):
         likely = [name for name in table.column_names if 1 < len(table[name].unique()) <= _LIKELY_CLASSES]
         raise InvalidError(
             f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
             f"Candidates: {listing(likely or table.column_names)}."
         )
     ignored = [column["name"] for column in dataset.columns if column["type"] == "ignored"]
-    return target, examples_of(table, target, [*request.exclude, *ignored])
+    return target, examples_of(table, target, [*exclude, *ignored])

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.database import Sessions
 from app.datasets import service as datasets
+from app.diagnostics import suspects
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Save
@@ -15,9 +16,9 @@ from app.registry.schemas import Card, GridCell, Source, Version
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of, load_examples
 from core import training
-from core.drift import Baseline
 from core.examples import Examples
 from core.grid_search import GridSearch, cells_of
+from core.insights.drift import Baseline
 
 _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
 
@@ -43,20 +44,30 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     fitted, encoder = trained.fitted, trained.fitted.model.encoder
     card = Card(
         algorithm=request.algorithm,
-        solver=fitted.solver,
-        params=fitted.params,
+        solver=fitted.estimator.solver_,
+        params=fitted.estimator.params_,
         fit_seconds=fitted.seconds,
         metrics=trained.metrics,
         grid=grid,
         dataset=source.model_copy(update={"warnings": examples.warnings()}),
         libraries=_LIBRARIES,
+        importance=trained.importance,
+        curves=trained.curves,
         baseline=Baseline.of(encoder, examples.features),
     )
+
+    with sessions() as db:
+        dataset = datasets.find(db, source.id)
+        identifiers = datasets.load(
+            db, dataset, [column["name"] for column in dataset.columns if column["is_id"]]
+        )
+    found = suspects.find(fitted, examples, identifiers)
 
     def save(db: Session) -> dict[str, Any]:
         version = registry.register(
             db, request.model or source.name, fitted.model, card, promote=request.promote
         )
+        suspects.store(db, version, found)
         return Version.model_validate(version).model_dump(mode="json")
 
     return save
@@ -66,7 +77,7 @@ def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, Source, Exa
     request = TrainRequest.model_validate(job.request)
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][0])
-        target, examples = load_examples(db, dataset, request)
+        target, examples = load_examples(db, dataset, request.target, request.exclude)
     rows, unlabelled = len(examples.labels), examples.unlabelled
     return (
         request,

@@ -43,7 +43,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     Fitted attributes: `classes_`; `planes_`, one row a plane with the constant's weight last;
     `objective_path_`, summed over the planes; `params_`, given and tuned; `solver_`, which produced the
-    planes; `converged_`; `n_iter_`; and `predictor_`, the model without scikit-learn's checks.
+    planes; `converged_`; `n_iter_`; `layer_`; and `predictor_`, the model without scikit-learn's checks.
     """
 
     layer: parameters.Layer = None
@@ -192,7 +192,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                     raise
                 shapes = [safer]
 
-        self.planes_, self.objective_path_ = solution.planes, solution.path
+        self.layer_, self.planes_, self.objective_path_ = layer, solution.planes, solution.path
         self.solver_, self.converged_, self.n_iter_ = solution.solver, solution.converged, len(solution.path)
         chosen = given | asdict(basis) | asdict(trial.shape)
         self.params_ = {name: chosen[name] for name in given}

@@ -44,10 +44,10 @@ def test_keys_guard_every_route_by_scope_until_they_are_revoked(service):
     assert api.predict("iris", [SETOSA])["predictions"] == ["setosa"]
     for reply in (api.get("/datasets/iris"), api.get("/models/iris/artifact"), api.post("/train", json={})):
         assert_refused(reply, 403, 'scope "train"')
-    assert api.get("/docs", auth=("", caller)).status_code == 200
-    assert (
-        api.get("/models", auth=("", caller), headers={"Origin": "https://other.example"}).status_code == 403
-    )
+    assert api.post("/console/key").status_code == 204
+    del api.headers["Authorization"]
+    assert api.get("/docs").status_code == 200
+    assert api.get("/models", headers={"Origin": "https://other.example"}).status_code == 403
     assert api.delete("/models/iris", headers=bearer(admin)).status_code == 204
 
     keys(service, "revoke", "predict")

@@ -1,0 +1,61 @@
+"""Render the console's templates. A page carries its own style and script, so it needs nothing else."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from app import problems
+
+_STYLE, _SCRIPT = (
+    (Path(__file__).parent / name).read_text("utf-8") for name in ("console.css", "console.js")
+)
+
+
+def _allow(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+_POLICY = (
+    f"default-src 'none'; style-src {_allow(_STYLE)}; script-src {_allow(_SCRIPT)}; connect-src 'self'; "
+    "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("app.console"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
+    environment.filters |= {
+        "percent": lambda share: f"{100 * share:.1f}%",
+        "count": lambda number: f"{number:,}",
+        "cell": lambda value: (
+            ""
+            if value is None
+            else f"{value:,.6g}"
+            if isinstance(value, float)
+            else str(value).removesuffix("T00:00:00")
+        ),
+        "moment": lambda time: f"{time:%Y-%m-%d %H:%M} UTC",
+        "zip": lambda first, second: list(zip(first, second, strict=False)),
+        "segment": lambda name: quote(name, safe=""),
+    }
+    return environment
+
+
+def page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    content = _templates().get_template(f"{template}.html").render(values).encode(errors="replace")
+    return HTMLResponse(content, status, {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"})
+
+
+def error_page(error: Exception) -> HTMLResponse:
+    status, detail, _ = problems.diagnose(error)
+    return page("error", status, detail=detail, needs_key=status in (401, 403))

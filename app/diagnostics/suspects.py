@@ -1,0 +1,105 @@
+"""A version's suspect rows. They are stored with it, so they outlive its dataset."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy.orm import Session
+
+from app import blobs
+from app.errors import NotFoundError
+from app.registry.tables import VersionRecord
+from app.schemas import Reply
+from core.arrays import Floats, Ints
+from core.examples import Examples
+from core.features import as_floats, is_numeric
+from core.insights import suspects
+from core.labels import Label
+from core.training import Fitted
+
+Kind = Literal["label", "outlier"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+MOST_KEPT = 20_000
+
+
+class Suspect(Reply):
+    row: int
+    """Counts the dataset's rows from 0."""
+    label: Label
+    suggested: Label | None
+    score: float
+    columns: list[str]
+    """Of an outlier: those at fault, worst first."""
+    ids: dict[str, Any]
+    """The row's cells in the dataset's identifier columns."""
+
+
+class Suspects(Reply):
+    items: list[Suspect]
+
+
+def find(fitted: Fitted, examples: Examples, identifiers: pa.Table) -> dict[Kind, bytes]:
+    """Each kind as an Arrow file, worst first. `identifiers` has all the dataset's rows."""
+    classes = pa.array(examples.classes)
+    doubts = suspects.doubt_labels(
+        fitted.estimator, fitted.model.encoder.encode_table(examples.features), examples.labels
+    )
+    names = [name for name in examples.features.column_names if is_numeric(examples.features[name])]
+    numbers = np.reshape(
+        [as_floats(examples.features[name]) for name in names], (len(names), len(examples.labels))
+    )
+    deviations = suspects.deviations(numbers.T)
+    extremes = suspects.outlier_scores(deviations)
+
+    def stored(scores: Floats, worst: Ints, suggested: pa.Array, columns: list[list[str]]) -> bytes:
+        rows = examples.row_numbers[worst]
+        fields = {
+            "row": rows,
+            "label": classes.take(examples.labels[worst]),
+            "suggested": suggested,
+            "score": scores[worst].astype(float),
+        }
+        ids = {f"ids.{name}": identifiers[name].take(rows) for name in identifiers.column_names}
+        return bytes(
+            blobs.packed(pa.table(fields | {"columns": pa.array(columns, pa.list_(pa.string()))} | ids))
+        )
+
+    doubted = np.argsort(-doubts.scores, kind="stable")[:MOST_KEPT]
+    outlying = np.argsort(-extremes, kind="stable")[: min(np.count_nonzero(extremes), MOST_KEPT)]
+    faults = [[names[place] for place in suspects.faults_of(deviations[row])] for row in outlying]
+    return {
+        "label": stored(doubts.scores, doubted, classes.take(doubts.suggested[doubted]), [[]] * len(doubted)),
+        "outlier": stored(extremes, outlying, pa.nulls(len(outlying), classes.type), faults),
+    }
+
+
+def store(db: Session, version: VersionRecord, found: dict[Kind, bytes]) -> None:
+    for kind, data in found.items():
+        blobs.write(db, version.id, data, kind)
+
+
+def load(db: Session, version: VersionRecord, kind: Kind) -> pa.Table:
+    if not (stored := blobs.read(db, version.id, kind)):
+        raise NotFoundError("An imported version has no suspect rows. Ask the server that trained it.")
+    return pa.ipc.open_file(stored).read_all()
+
+
+def as_items(table: pa.Table) -> Suspects:
+    def item(row: dict[str, Any]) -> Suspect:
+        return Suspect(
+            **row, ids={name.removeprefix("ids."): row[name] for name in row if name.startswith("ids.")}
+        )
+
+    return Suspects(items=list(map(item, table.to_pylist())))
+
+
+def as_flat_table(table: pa.Table) -> pa.Table:
+    """For CSV: the identifiers under their own names, where those are free, and the columns as one text."""
+    names = [
+        each if each.removeprefix("ids.") in Suspect.model_fields else each.removeprefix("ids.")
+        for each in table.column_names
+    ]
+    flat = table.set_column(names.index("columns"), "columns", pc.binary_join(table["columns"], "; "))
+    return flat.rename_columns(names)

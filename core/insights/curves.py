@@ -1,0 +1,87 @@
+"""The points from which a model's charts are drawn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from core.arrays import Floats, Ints
+from core.model import Model
+from core.readouts import Twins
+
+Points = list[tuple[float, float]]
+
+_MOST_CLASSES = 6
+_MOST_POINTS = 80
+
+
+@dataclass(frozen=True)
+class Curves:
+    roc: dict[int, Points]
+    """Each of the largest classes against the rest, on held-out rows. Two classes need only the second."""
+    calibration: Points
+    """Predicted probability against observed share, on held-out rows."""
+    convergence: Points
+    planes: dict[int, Points]
+    """By class, for a sample of training rows. `plane_axes` says what the coordinates are."""
+    plane_axes: tuple[str, str]
+
+
+def curves_of(model: Model, truth: Ints, chances: Floats, path: Floats, rows: Floats, labels: Ints) -> Curves:
+    """`truth` and `chances` are of held-out rows; `rows` and `labels` are a sample of the training rows."""
+    is_pair = len(model.classes) == 2
+    largest = np.argsort(-np.bincount(labels), kind="stable")[:_MOST_CLASSES].tolist()
+    present = [
+        label for label in ([1] if is_pair else sorted(largest)) if 0 < (truth == label).sum() < len(truth)
+    ]
+    roc = {label: _thinned(*roc_curve(truth == label, chances[:, label])[:2]) for label in present}
+
+    claimed = np.ones(len(truth), int) if is_pair else chances.argmax(axis=1)
+    confidence, is_right = chances[np.arange(len(truth)), claimed], truth == claimed
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    calibration = [
+        (confidence[bins == each].mean(), is_right[bins == each].mean())
+        for each in range(10)
+        if (bins == each).sum() >= 5
+    ]
+
+    first, second, axes = _distances(model, rows, labels)
+    planes = {label: _points(first[labels == label], second[labels == label]) for label in sorted(largest)}
+    return Curves(
+        roc,
+        _points(*np.reshape(calibration, (-1, 2)).T),
+        _thinned(np.arange(len(path), dtype=float), path),
+        planes,
+        axes,
+    )
+
+
+def _distances(model: Model, rows: Floats, labels: Ints) -> tuple[Floats, Floats, tuple[str, str]]:
+    predictor = model.predictor
+    values = predictor.values(predictor.scaler(rows))
+    if values.shape[1] == 2:
+        first, second = (f"Distance to the plane of {label}" for label in model.classes)
+        return np.abs(values[:, 0]), np.abs(values[:, 1]), (first, second)
+    is_own = labels[:, None] == np.arange(len(model.classes))
+    if isinstance(predictor.readout, Twins):
+        nearest_other = np.where(is_own, np.inf, np.abs(values)).min(axis=1)
+        return (
+            np.abs(values[is_own]),
+            nearest_other,
+            ("Distance to its own plane", "Distance to the nearest other plane"),
+        )
+    scores = predictor.readout.scores(values)
+    return (
+        scores[is_own],
+        np.where(is_own, -np.inf, scores).max(axis=1),
+        ("Score of its own class", "Best other score"),
+    )
+
+
+def _thinned(across: Floats, up: Floats) -> Points:
+    kept = np.unique(np.linspace(0, len(up) - 1, _MOST_POINTS).round().astype(int))
+    return _points(across[kept], up[kept])
+
+
+def _points(across: Floats, up: Floats) -> Points:
+    return [(float(f"{x:.6g}"), float(f"{y:.6g}")) for x, y in zip(across, up, strict=True)]
