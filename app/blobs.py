@@ -1,5 +1,7 @@
 """Large byte strings, stored in parts because both databases limit one value to about a gigabyte."""
 
+import io
+
 import pyarrow as pa
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -21,10 +23,10 @@ class BlobPart(Table):
 
 def packed(table: pa.Table) -> memoryview:
     """A table as it is stored: a compressed Arrow file."""
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+    sink = io.BytesIO()
+    with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
         writer.write_table(table)
-    return memoryview(sink.getvalue())
+    return sink.getbuffer()
 
 
 def write(db: Session, owner_id: str, data: bytes | memoryview, name: str = "") -> None:

@@ -78,13 +78,17 @@ def create_api(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
     """What a process holds while it serves. Endpoints find it in `request.state`."""
-    warm_up("app.cli", __name__)
+    # pyarrow imports pandas on first use, where it is installed.
+    warm_up("app.cli", __name__, "pandas")
     engine = database.connect(settings)
     sessions = database.open_sessions(engine)
     guard, traffic, large_predictions = Guard(sessions, settings), Traffic(sessions), Offload(2, reuse=True)
     chores = asyncio.create_task(_do_chores(guard, traffic))
     # The libraries' objects live for good. Searching them for garbage would pause requests for 50 ms.
     gc.freeze()
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each request's
+    # arrays would be fresh pages, and the faults would cost as much as the model.
+    bytes(24 * 2**20)
     # Predictions are small products, which BLAS threads only slow down.
     with threadpool_limits(1, user_api="blas"):
         yield {

@@ -1,26 +1,60 @@
-"""Write an upload to disk as it arrives."""
+"""An upload goes to disk as it arrives, untouched. It is taken apart later, off the event loop."""
 
-import shutil
-from typing import IO, Any
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated
 
-from fastapi import Request
-from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from fastapi import Depends, Request
+from python_multipart import parse_form
+from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
 
 
-async def receive(request: Request, file: IO[bytes]) -> tuple[str, dict[str, Any]]:
-    """The file's name and the other fields, if it came in a form."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+@dataclass
+class Contents:
+    data: bytes
+    filename: str
+    fields: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    content_type: str
+
+    def open(self) -> Contents:
+        """The body is the file, or a form with the file in its field `file`."""
+        if not self.content_type.lower().startswith("multipart/form-data"):
+            return Contents(self.path.read_bytes(), "", {})
+        fields, files = list[Field](), list[File]()
+        try:
+            with self.path.open("rb") as body:
+                parse_form(
+                    {"Content-Type": self.content_type.encode("latin-1")}, body, fields.append, files.append
+                )
+        except ValueError as error:
+            raise InvalidError(f"The form cannot be read: {error}") from None
+        if [file.field_name for file in files] != [b"file"]:
+            raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
+        with files[0].file_object as stream:
+            stream.seek(0)
+            named = {_text(each.field_name): _text(each.value) for each in fields if each.value}
+            return Contents(stream.read(), _text(files[0].file_name), named)
+
+
+def _text(value: bytes | None) -> str:
+    return (value or b"").decode(errors="replace")
+
+
+async def _receive(request: Request) -> AsyncIterator[Upload]:
+    with NamedTemporaryFile(prefix="twinserve-") as file:
         async for chunk in request.stream():
             file.write(chunk)
         file.flush()
-        return "", {}
-    async with request.form() as form:
-        fields = dict(form)
-        if not isinstance(upload := fields.pop("file", None), UploadFile) or len(form.getlist("file")) > 1:
-            raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
-        await run_in_threadpool(shutil.copyfileobj, upload.file, file, 2**22)
-        file.flush()
-        return upload.filename or "", fields
+        yield Upload(Path(file.name), request.headers.get("content-type", ""))
+
+
+Received = Annotated[Upload, Depends(_receive, scope="function")]

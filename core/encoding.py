@@ -52,7 +52,7 @@ class Encoder:
         return Layout(self.features)
 
     @cached_property
-    def _is_all_numbers(self) -> bool:
+    def is_all_numbers(self) -> bool:
         return all(feature.type == "number" for feature in self.features)
 
     @cached_property
@@ -64,7 +64,7 @@ class Encoder:
         return {"features": self.features}
 
     def encode_table(self, table: pa.Table) -> Floats:
-        return self.expand(self.read_table(table))
+        return np.ascontiguousarray(self.expand(self.read_table(table)))
 
     def read_table(self, table: pa.Table | Mapping[str, pa.ChunkedArray]) -> Floats:
         check_columns(self.names, list(table) if isinstance(table, Mapping) else table.column_names)
@@ -73,10 +73,7 @@ class Encoder:
     def read_rows(self, rows: Sequence[Any]) -> Floats:
         """A row is a dict keyed by column name, or a list in the order of `features`."""
         ordered = [self._in_order(row, number) for number, row in enumerate(rows)]
-        if (
-            self._is_all_numbers
-            and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None
-        ):
+        if self.is_all_numbers and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None:
             return numbers.reshape(len(rows), len(self.features))
         return self.read_columns(list(zip(*ordered, strict=True)) or [()] * len(self.features))
 
@@ -84,7 +81,7 @@ class Encoder:
         """Rows in the order of `features`. Among floats, NaN is a missing value."""
         if len(matrix):
             self._in_order([None] * matrix.shape[1], 0)
-        if self._is_all_numbers and matrix.dtype != object and len(matrix) and not np.isinf(matrix).any():
+        if self.is_all_numbers and matrix.dtype != object and len(matrix) and not np.isinf(matrix).any():
             return matrix.astype(float, copy=False)
         return self.read_columns(list(matrix.T) if len(matrix) else [()] * len(self.features))
 
@@ -109,7 +106,7 @@ class Encoder:
         if is_missing.any():
             numbers = np.where(is_missing, layout.medians, numbers)
         if self.width == len(layout.numbers):
-            return np.ascontiguousarray(numbers)
+            return numbers
         angles = numbers[:, layout.cycled] * layout.frequencies
         parts = np.hstack([numbers, is_missing[:, layout.flagged], np.sin(angles), np.cos(angles)])
         matrix = np.zeros((len(codes), self.width))

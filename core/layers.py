@@ -32,9 +32,15 @@ class Sigmoid:
     biases: Floats
 
     def activate(self, rows: Floats) -> Floats:
-        sums = rows @ self.weights.astype(rows.dtype, copy=False)
-        sums += self.biases.astype(rows.dtype, copy=False)
+        extended = np.empty_like(rows, shape=(len(rows), len(self.weights) + 1))
+        extended[:, :-1], extended[:, -1] = rows, 1
+        sums = extended @ self._stacked.astype(rows.dtype, copy=False)
         return np.tanh(sums, out=sums)
+
+    @cached_property
+    def _stacked(self) -> Floats:
+        """Adding the biases inside the product saves a pass over the result."""
+        return np.vstack([self.weights, self.biases])
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from core.scaling import Scaler
 
 RuleName = Literal["calibrated", "nearest"]
 
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES = 2**20
 _SINGLE_FROM = 48
 """With fewer rows, the calls cost more than the arithmetic."""
 _ROUNDING = 2.0**-22

@@ -104,17 +104,19 @@ function follow(bar) {
 }
 
 for (const form of document.querySelectorAll("form[data-action]")) {
+  // A field called "dataset" hides the form's own `dataset`.
+  const action = form.getAttribute("data-action");
   const alert = form.appendChild(element("p", { role: "alert" })), button = form.querySelector("button");
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const hadFocus = document.activeElement === button;
     alert.textContent = "";
     button.disabled = true;
-    await actions[form.dataset.action](form, new FormData(form)).catch((error) => (alert.textContent = error.message));
+    await actions[action](form, new FormData(form)).catch((error) => (alert.textContent = error.message));
     button.disabled = false;
     if (hadFocus) button.focus();
   });
-  if (form.dataset.action === "predict") {
+  if (action === "predict") {
     showCalls(form);
     form.addEventListener("input", () => showCalls(form));
   }

@@ -1,5 +1,3 @@
-import pathlib
-from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -10,8 +8,8 @@ from app.datasets.ingest import ingest
 from app.datasets.schemas import Dataset, DatasetSummary, UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.dependencies import Configuration, Database
-from app.receiving import receive
-from app.schemas import Name, Page, Paging, example, validated
+from app.receiving import Received
+from app.schemas import Name, Page, Paging, example
 
 router = APIRouter(tags=["datasets"])
 
@@ -52,17 +50,18 @@ _BODY = {
 
 @router.post("/datasets", status_code=201, openapi_extra={"requestBody": _BODY})
 async def upload_dataset(
-    request: Request, options: Annotated[UploadOptions, Query()], settings: Configuration, response: Response
+    request: Request,
+    _: Annotated[UploadOptions, Query()],
+    upload: Received,
+    settings: Configuration,
+    response: Response,
 ) -> Dataset:
     """Store a table, sent as the form field `file` or as the whole body. Options go in the query or the form.
 
     It may be CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, ARFF or LIBSVM, plain or gzipped.
     """
-    with NamedTemporaryFile(prefix="twinserve-") as file:
-        filename, fields = await receive(request, file)
-        options = validated(UploadOptions, {**request.query_params, **fields}) if fields else options
-        async with request.state.uploads.process() as run:
-            dataset: Dataset = await run(ingest, pathlib.Path(file.name), filename, options, settings)
+    async with request.state.uploads.process() as run:
+        dataset: Dataset = await run(ingest, upload, dict(request.query_params), settings)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 

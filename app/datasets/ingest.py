@@ -1,8 +1,9 @@
 """Turn an uploaded file into a stored dataset. This runs in a process of its own."""
 
 import re
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 import pyarrow as pa
@@ -17,7 +18,8 @@ from app.errors import InvalidError
 from app.reading.columns import ColumnReader, Converted, trimmed
 from app.reading.files import read_file
 from app.reading.sheet import Sheet
-from app.schemas import LONGEST_NAME, RESERVED
+from app.receiving import Upload
+from app.schemas import LONGEST_NAME, RESERVED, validated
 from app.settings import Settings
 from core.errors import DataError, quote, unknown
 from core.examples import examples_of
@@ -27,8 +29,8 @@ _USUAL_TARGETS = ("class", "label", "target", "y")
 _PREVIEW_ROWS = 10
 
 
-def ingest(file: Path, filename: str, options: UploadOptions, settings: Settings) -> Dataset:
-    sheet = read_file(file.read_bytes(), options, settings)
+def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> Dataset:
+    sheet, filename, options = _read(upload, query, settings)
     _drop_blank_rows(sheet)
     if not sheet.rows:
         raise InvalidError("The file is empty: it has no rows of data.")
@@ -53,11 +55,20 @@ def ingest(file: Path, filename: str, options: UploadOptions, settings: Settings
         warnings=sheet.notes + _warnings(table, columns, target),
         preview=_preview(table),
     )
+    pa.default_memory_pool().release_unused()
     stored = blobs.packed(table)
     with database.open_sessions(database.connect(settings)).begin() as db:
         db.add(dataset)
         blobs.write(db, identity, stored)
     return Dataset.model_validate(dataset)
+
+
+def _read(
+    upload: Upload, query: Mapping[str, object], settings: Settings
+) -> tuple[Sheet, str, UploadOptions]:
+    contents = upload.open()
+    options = validated(UploadOptions, {**query, **contents.fields})
+    return read_file(contents.data, options, settings), contents.filename, options
 
 
 def _drop_blank_rows(sheet: Sheet) -> None:

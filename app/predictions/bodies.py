@@ -15,6 +15,7 @@ from fastapi import Response
 from app.errors import InvalidError
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.service import Answers
+from app.reading.binary import plain_floats
 from app.reading.columns import ColumnReader
 from app.reading.files import read_file
 from app.registry.served import Served
@@ -64,6 +65,8 @@ class FileQuestion(JsonQuestion):
     def codes(self, encoder: Encoder, settings: Settings) -> Floats:
         """Read as an upload would be, except that the model gives each column's type."""
         options = self.options
+        if encoder.is_all_numbers and (matrix := plain_floats(self.rows, encoder.names)) is not None:
+            return encoder.read_matrix(matrix)
         sheet = read_file(
             self.rows, options, settings.model_copy(update={"max_upload_size": settings.max_predict_size})
         )

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,10 @@ from app.limits import check_count, check_unpacked
 from app.reading.layout import HEAD_ROWS, read_grid
 from app.reading.sheet import ReadOptions, Sheet, named
 from app.settings import Settings
+from core.arrays import Floats
 from core.errors import listing, quote, unknown
+
+ARROW_STREAM = b"\xff\xff\xff\xff"
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _PACKED_BUFFER = re.compile(rb"(?<=(.{5})\0\0\0)(\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)", re.DOTALL)
@@ -79,18 +83,37 @@ def read_parquet(data: bytes, options: ReadOptions, settings: Settings) -> Sheet
 
 def has_packed_buffers(data: bytes) -> bool:
     """Arrow aligns its buffers to eight bytes."""
-    starts = np.frombuffer(data, "<u4", len(data) // 4)[::2]
-    return bool((starts == 0xFD2FB528).any() or (starts == 0x184D2204).any())
+    starts = np.frombuffer(data, "<u8", len(data) // 8).astype(np.uint32)
+    return bool(((starts == 0xFD2FB528) | (starts == 0x184D2204)).any())
 
 
 def read_arrow(data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
     if has_packed_buffers(data):
-        check_unpacked(
-            sum(int.from_bytes(each[1], "little") for each in _PACKED_BUFFER.finditer(data)), settings
-        )
-    table = (pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream)(data).read_all()
-    table.validate(full=True)
+        unpacked = sum(int.from_bytes(each[1], "little") for each in _PACKED_BUFFER.finditer(data))
+        check_unpacked(unpacked, settings)
+    table = _open_arrow(data)
     return _sheet_of(table, table.schema, settings)
+
+
+def plain_floats(data: bytes, names: list[str]) -> Floats | None:
+    """The named columns as a matrix, if `data` is an unpacked Arrow stream and they are all numbers.
+
+    It is `read_arrow` without the steps that such a stream does not need.
+    """
+    if not data.startswith(ARROW_STREAM) or has_packed_buffers(data):
+        return None
+    with suppress(pa.ArrowException, OSError, KeyError, IndexError, UnicodeError):
+        batch = _open_arrow(data).select(names).combine_chunks().to_batches()[0]
+        matrix: Floats = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        if matrix.dtype == np.float64:
+            return matrix
+    return None
+
+
+def _open_arrow(data: bytes) -> pa.Table:
+    table = (pa.ipc.open_stream if data.startswith(ARROW_STREAM) else pa.ipc.open_file)(data).read_all()
+    table.validate(full=True)
+    return table
 
 
 def _sheet_of(table: pa.Table, declared: pa.Schema, settings: Settings) -> Sheet:

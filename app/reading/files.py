@@ -19,7 +19,7 @@ from app.settings import Settings
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust: Windows-1252 can decode almost anything."""
 _BINARY_FORMATS = {
-    b"\xff\xff\xff\xff": binary.read_arrow,
+    binary.ARROW_STREAM: binary.read_arrow,
     b"ARROW1": binary.read_arrow,
     b"PAR1\x15": binary.read_parquet,
     b"PK\x03\x04": binary.read_workbook,

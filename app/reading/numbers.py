@@ -45,7 +45,7 @@ class NumberReader:
         """The quick way, for a column such as a program writes. None for any other."""
         with suppress(pa.ArrowInvalid):
             if self._given == "." or not (self._given or self._has_semicolons or self._has_commas):
-                _cast(texts[:20])
+                texts[:20].cast(pa.float64())
                 return _cast(texts)
         return None
 
@@ -97,6 +97,8 @@ class NumberReader:
 def _cast(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """Whole numbers stay whole, so that labels and identifiers keep every digit."""
     with suppress(pa.ArrowInvalid):
-        texts[:SAMPLE_ROWS].cast(pa.int64())
+        # Arrow goes on after a cell that fails, and slowly, so it is shown a few first.
+        for count in (3, SAMPLE_ROWS):
+            texts[:count].cast(pa.int64())
         return texts.cast(pa.int64())
     return texts.cast(pa.float64())

@@ -1,10 +1,9 @@
-import io
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Path, Response
 
 from app.dependencies import Database
-from app.receiving import receive
+from app.receiving import Received
 from app.registry import service, transfer
 from app.registry.references import Reference
 from app.registry.schemas import Alias, AliasTarget, Version
@@ -53,18 +52,10 @@ def export_onnx(ref: Ref, db: Database) -> Response:
     )
 
 
-async def _artifact_sent(request: Request) -> bytes:
-    file = io.BytesIO()
-    await receive(request, file)
-    return file.getvalue()
-
-
 @router.post("/models/{name}/artifact", status_code=201, openapi_extra={"requestBody": _DOWNLOAD[200]})
-def import_artifact(
-    name: ModelName, data: Annotated[bytes, Depends(_artifact_sent)], db: Database, promote: bool = False
-) -> Version:
+def import_artifact(name: ModelName, upload: Received, db: Database, promote: bool = False) -> Version:
     """Add an exported file, sent as the body or as the form field `file`, as the model's next version."""
-    return Version.model_validate(transfer.import_(db, name, data, promote=promote))
+    return Version.model_validate(transfer.import_(db, name, upload.open().data, promote=promote))
 
 
 def _download(data: bytes, filename: str) -> Response:

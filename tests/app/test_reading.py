@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from app.database import connect, open_sessions
 from app.datasets import service as datasets
 from app.datasets.ingest import ingest
-from app.datasets.schemas import UploadOptions
 from app.errors import OverLimitError, ServiceError
 from app.migrate import migrate
+from app.receiving import Upload
 from app.settings import Settings
 from core.errors import CoreError
 
@@ -114,9 +114,7 @@ def read(tmp_path_factory):
 
     def read(content, limits=None, **options):
         (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        dataset = ingest(
-            folder / "file", "", UploadOptions(**options), Settings(database_url=url, **limits or {})
-        )
+        dataset = ingest(Upload(folder / "file", ""), options, Settings(database_url=url, **limits or {}))
         with sessions() as db:
             return dataset, datasets.load(db, datasets.find(db, dataset.id)).to_pydict()
 
