@@ -32,6 +32,11 @@ $(BIN)/python:
 	$(INSTALL) .
 	@touch $@
 
+# KServe's client needs an environment of its own. Without it, one test is skipped.
+.venv/kserve-client: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --no-compile kserve
+
 .venv/test .venv/lint .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$(@F)]' --editable ./client
 	@touch $@

@@ -5,15 +5,16 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
+import psycopg
 from sqlalchemy import JSON, DateTime, Dialect, Engine, MetaData, Text, TypeDecorator, create_engine, event
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, sessionmaker
 
 from app.settings import Settings
 
 Sessions = sessionmaker[Session]
 
-OUTAGES = (OperationalError, InterfaceError, TimeoutError)
+OUTAGES = (OperationalError, InterfaceError, InternalError, TimeoutError)
 """What SQLAlchemy raises while the database cannot be reached or written."""
 
 
@@ -64,8 +65,7 @@ def connect(settings: Settings) -> Engine:
     engine = create_engine(
         settings.database_url, connect_args=options, pool_pre_ping=not is_sqlite, hide_parameters=True
     )
-    if is_sqlite:
-        event.listen(engine, "connect", _enforce_foreign_keys)
+    event.listen(engine, "connect", _enforce_foreign_keys if is_sqlite else _limit_idle_transactions)
     return engine
 
 
@@ -75,3 +75,9 @@ def open_sessions(engine: Engine) -> Sessions:
 
 def _enforce_foreign_keys(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _limit_idle_transactions(connection: psycopg.Connection, _: object) -> None:
+    """A frozen process must not hold its locks for ever."""
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()

@@ -52,7 +52,7 @@ def create_api(settings: Settings) -> FastAPI:
         description=_DESCRIPTION,
         redoc_url=None,
         lifespan=lambda _: _running(settings),
-        responses=problems.RESPONSES,
+        responses=problems.responses(),
         # The gateway checks keys. This only tells the OpenAPI page how to send one.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
@@ -95,7 +95,7 @@ async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
             "settings": settings,
             "sessions": sessions,
             "guard": guard,
-            "queue": Queue(engine),
+            "queue": Queue(engine, settings),
             "models": ModelCache(sessions, settings.model_cache_size),
             "traffic": traffic,
             "coalescer": Coalescer(traffic),

@@ -1,5 +1,7 @@
 """Bring a database up to this release's tables."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from alembic import command
@@ -7,7 +9,8 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from dbos import DBOS
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import OperationalError
 
 from app import database
 from app.settings import Settings
@@ -29,7 +32,7 @@ def migrate(settings: Settings) -> None:
     engine = database.connect(settings)
     with engine.begin() as connection:
         if engine.name == "sqlite":
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            _use_write_ahead_log(connection)
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
@@ -39,3 +42,12 @@ def migrate(settings: Settings) -> None:
         command.upgrade(config, "head")
     engine.dispose()
     DBOS.migrate(settings.database_url)
+
+
+def _use_write_ahead_log(connection: Connection) -> None:
+    """Readers then never wait for a writer. SQLite does not queue for this one change, so it is retried."""
+    for _ in range(50):
+        with suppress(OperationalError):
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        time.sleep(0.1)

@@ -1,5 +1,6 @@
 """Every failure as an RFC 9457 problem document."""
 
+import errno
 import json
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -26,10 +27,17 @@ class Problem(BaseModel):
     detail: str
 
 
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    statuses: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for statuses, meaning in {"4XX": "The request was refused.", "503": "The database is down."}.items()
-}
+class ProtocolError(BaseModel):
+    error: str
+
+
+def responses(
+    media_type: str = MEDIA_TYPE, model: type[BaseModel] = Problem
+) -> dict[int | str, dict[str, Any]]:
+    return {
+        statuses: {"description": meaning, "content": {media_type: {"schema": model.model_json_schema()}}}
+        for statuses, meaning in {"4XX": "The request was refused.", "503": "The database is down."}.items()
+    }
 
 
 def response_for(error: Exception, path: str) -> Response:
@@ -61,9 +69,19 @@ def diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             return 422, str(error), None
         case ClientDisconnect():
             return 400, "The request ended before its body did.", None
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return (
+                503,
+                "The server's disk is full. Nothing was stored. Try again once there is room.",
+                {"Retry-After": "30"},
+            )
     if isinstance(error, OUTAGES):
         structlog.get_logger().warning("The database is unavailable", cause=str(error).partition("\n")[0])
-        return 503, "The database is unavailable. Try again shortly.", {"Retry-After": "2"}
+        return (
+            503,
+            "The database is unavailable, or its disk is full. Try again shortly.",
+            {"Retry-After": "2"},
+        )
     return 500, "The server failed. Its log has the cause.", None
 
 

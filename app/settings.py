@@ -1,8 +1,8 @@
 """Settings, each read from the `TWINSERVE_*` variable of its name."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ByteSize, PositiveInt, SecretStr, field_validator
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -20,6 +20,9 @@ class Settings(BaseSettings):
     max_classes: PositiveInt = 1000
     memory_budget: ByteSize = ByteSize(2 * 2**30)
     model_cache_size: ByteSize = ByteSize(2**30)
+    max_open_jobs: PositiveInt = 1000
+    job_time_limit: PositiveFloat = 6 * 3600
+    worker_timeout: Annotated[int, Field(ge=2)] = 10
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("database_url")

@@ -50,6 +50,7 @@ class Api(httpx.Client):
 
     process: subprocess.Popen[bytes]
     log: Path
+    database_url: str
 
     def upload(self, file: Path | bytes | str, **options: str) -> Any:
         sent = (file.name, file.read_bytes()) if isinstance(file, Path) else ("upload.csv", file)
@@ -81,6 +82,7 @@ class Service:
     """Stops every process that it started when its block ends. Their output is in `folder`/log."""
 
     def __init__(self, database_url: str, folder: Path, **settings: str) -> None:
+        self.command, self._folder = COMMAND, folder
         self.database_url, self.log = database_url, folder / "log"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("TWINSERVE_")}
         chosen = {"database_url": database_url, **settings}
@@ -96,16 +98,27 @@ class Service:
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
             process = subprocess.Popen(
-                [COMMAND, *arguments], env=self.environment, stdout=log, stderr=log, start_new_session=True
+                [self.command, *arguments],
+                cwd=self._folder,
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         self._processes.append(process)
         return process
 
     def serve(self, *arguments: str) -> Api:
+        return self.once_ready(self.launch(*arguments))
+
+    def launch(self, *arguments: str) -> Api:
         port = free_port()
         api = Api(base_url=f"http://127.0.0.1:{port}", timeout=3660, trust_env=False)
-        api.log = self.log
+        api.log, api.database_url = self.log, self.database_url
         api.process = self.start("serve", "--port", str(port), *arguments)
+        return api
+
+    def once_ready(self, api: Api) -> Api:
         eventually(lambda: api.process.poll() is not None or api.get("/healthz").is_success)
         if api.process.poll() is not None:
             raise RuntimeError(self.log.read_text())

@@ -4,6 +4,7 @@ Both first become codes, one column for each feature. One expansion then makes t
 cannot change the result.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,11 +103,11 @@ class Encoder:
     def expand(self, codes: Floats) -> Floats:
         layout = self.layout
         numbers = codes[:, layout.numbers] if layout.categories.size else codes
-        is_missing = np.isnan(numbers)
-        if is_missing.any():
-            numbers = np.where(is_missing, layout.medians, numbers)
-        if self.width == len(layout.numbers):
+        # The maximum is NaN if any cell is, and is found without making an array.
+        if self.width == len(layout.numbers) and not math.isnan(numbers.max(initial=0)):
             return numbers
+        is_missing = np.isnan(numbers)
+        numbers = np.where(is_missing, layout.medians, numbers)
         angles = numbers[:, layout.cycled] * layout.frequencies
         parts = np.hstack([numbers, is_missing[:, layout.flagged], np.sin(angles), np.cos(angles)])
         matrix = np.zeros((len(codes), self.width))

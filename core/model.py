@@ -13,7 +13,7 @@ from core.encoding import Encoder
 from core.labels import Label
 from core.predictor import Predictor
 
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -39,5 +39,5 @@ class Model:
 
     def _matrices(self, codes: Floats) -> Iterator[Floats]:
         """The wide matrix is never held whole."""
-        size = max(_BLOCK_CELLS // self.encoder.width, 1)
+        size = max(_BLOCK_CELLS // self.encoder.width, 256)
         return (self.encoder.expand(codes[at : at + size]) for at in range(0, max(len(codes), 1), size))

@@ -16,7 +16,9 @@ from core.scaling import Scaler
 
 RuleName = Literal["calibrated", "nearest"]
 
-_BLOCK_BYTES = 2**20
+_CACHE_BYTES = 2**19
+"""Nodes are worked out this much at a time, so that they and the interpreter both stay in the cache."""
+_BLOCK_VALUES = 2**17
 _SINGLE_FROM = 48
 """With fewer rows, the calls cost more than the arithmetic."""
 _ROUNDING = 2.0**-22
@@ -60,14 +62,19 @@ class Predictor:
 
     def values(self, scaled: Floats) -> Floats:
         """f(x) for each scaled row and each plane."""
-        return (times(self.planes[:, :-1], self.nodes.activate(scaled).T) + self.planes[:, -1:]).T
+        size, weights = max(64, _CACHE_BYTES // (scaled.itemsize * self.planes.shape[1])), self.planes[:, :-1]
+        parts = [
+            times(weights, self.nodes.activate(scaled[at : at + size]).T)
+            for at in range(0, max(len(scaled), 1), size)
+        ]
+        return (np.concatenate(parts, axis=1) + self.planes[:, -1:]).T
 
     def _exact_labels(self, rows: Floats) -> Ints:
         labels: Ints = self.decide(rows)[0].argmax(axis=1)
         return labels
 
     def _decide_scaled(self, scaled: Floats) -> tuple[Floats, Floats]:
-        size = max(128, _BLOCK_BYTES // (scaled.itemsize * max(self.planes.shape)))
+        size = max(128, _BLOCK_VALUES // len(self.planes))
         if len(scaled) > size:
             parts = [
                 self._decide_scaled(scaled[start : start + size]) for start in range(0, len(scaled), size)

@@ -40,7 +40,7 @@ def _database_url(request, folder):
 @pytest.fixture(params=["sqlite", "postgres"])
 def service(request, tmp_path):
     """An empty database, with nothing running on it yet."""
-    with Service(_database_url(request, tmp_path), tmp_path) as service:
+    with Service(_database_url(request, tmp_path), tmp_path, worker_timeout="3") as service:
         yield service
 
 

@@ -55,6 +55,13 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
+    def copy_by_dump(self, url):
+        """A new database, restored from a backup as the manual says."""
+        copy, programs = self.new_database(), find_binaries()
+        backup = subprocess.check_output([programs / "pg_dump", "--format=custom", url])
+        subprocess.run([programs / "pg_restore", "--no-owner", "--dbname", copy], input=backup, check=True)
+        return copy
+
     def _run(self, program, *arguments):
         command = [find_binaries() / program, *arguments, "--pgdata", self._folder / "data"]
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)

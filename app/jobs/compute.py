@@ -26,6 +26,7 @@ class Compute:
     def start(self, step: Step) -> None:
         if not self._process.is_alive():
             self.restart()
+        self.is_busy = True
         with suppress(OSError):
             self._pipe.send_bytes(json.dumps(step).encode())
 
@@ -33,6 +34,7 @@ class Compute:
         """Whether the process is done with its job, or dead."""
         if not self._pipe.poll(seconds):
             return False
+        self.is_busy = False
         try:
             self._pipe.recv_bytes()
         except (EOFError, OSError):
@@ -48,6 +50,7 @@ class Compute:
         self._process.join()
 
     def _spawn(self) -> None:
+        self.is_busy = False
         self._pipe, far_end = CONTEXT.Pipe()
         self._process = CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
         self._process.start()
@@ -62,7 +65,7 @@ def _serve(pipe: Connection, settings: Settings, names: Mapping[str, str], threa
     logs.configure(settings)
     by_kind = {kind: resolve_name(name) for kind, name in names.items()}
     engine = database.connect(settings)
-    sessions, queue = database.open_sessions(engine), Queue(engine)
+    sessions, queue = database.open_sessions(engine), Queue(engine, settings)
     with threadpool_limits(threads), memory_budget(settings.memory_budget), suppress(EOFError):
         while True:
             tasks.run(sessions, queue, by_kind, Step(*json.loads(pipe.recv_bytes())))

@@ -6,6 +6,8 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
+from app.settings import Settings
+
 APPLICATION = "twinserve"
 QUEUE = "jobs"
 WORKFLOW = "run_step"
@@ -25,7 +27,8 @@ class Step(NamedTuple):
 
 
 class Queue:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        self.capacity = settings.max_open_jobs
         self._client = DBOSClient(
             system_database_engine=engine,
             application_name=APPLICATION,

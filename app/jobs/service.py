@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app import blobs
 from app.database import now
-from app.errors import ConflictError, InvalidError, NotFoundError
+from app.errors import BusyError, ConflictError, InvalidError, NotFoundError
 from app.jobs.queue import Queue, Step
 from app.jobs.schemas import OPEN_STATES, State
 from app.jobs.tables import Hold, JobRecord, StepRecord
@@ -37,6 +37,11 @@ def submit(
     db: Session, queue: Queue, kind: str, request: BaseModel, inputs: Inputs, key: str | None, parts: int = 0
 ) -> JobRecord:
     """A job's `parts` run first, on any workers. Its final step is queued when the last of them ends."""
+    if (db.scalar(select(func.count()).where(JobRecord.state.in_(OPEN_STATES))) or 0) >= queue.capacity:
+        raise BusyError(
+            f"The queue is full, with {queue.capacity:,} jobs. "
+            "Try again later, add workers, or raise TWINSERVE_MAX_OPEN_JOBS."
+        )
     job = JobRecord(
         kind=kind,
         request=request.model_dump(mode="json"),

@@ -18,6 +18,7 @@ from app.jobs.queue import Queue, Step
 from app.processes import follow_parent
 from app.settings import Settings
 
+_TOO_SLOW = "The job passed its time limit of {:g} s. Use fewer nodes, or raise TWINSERVE_JOB_TIME_LIMIT."
 _POLL_SECONDS = 0.05
 _CANCEL_CHECK_SECONDS = 0.25
 
@@ -29,7 +30,13 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     logs.configure(settings)
     slot_id, engine = database.new_id(), database.connect(settings)
     sessions = database.open_sessions(engine)
-    runner = _Runner(sessions, Queue(engine), Compute(settings, tasks, threads), stopping)
+    runner = _Runner(
+        sessions,
+        Queue(engine, settings),
+        Compute(settings, tasks, threads),
+        settings.job_time_limit,
+        stopping,
+    )
 
     DBOS(
         config=DBOSConfig(
@@ -52,7 +59,7 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     DBOS.launch()
     DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
     structlog.get_logger().info("Job slot ready", threads=threads)
-    heartbeats.keep_watch(sessions, slot_id, stopping)
+    heartbeats.keep_watch(sessions, slot_id, settings.worker_timeout, stopping)
 
     runner.stop()
     DBOS.destroy()
@@ -63,9 +70,11 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
 
 
 class _Runner:
-    def __init__(self, sessions: Sessions, queue: Queue, compute: Compute, stopping: threading.Event) -> None:
+    def __init__(
+        self, sessions: Sessions, queue: Queue, compute: Compute, time_limit: float, stopping: threading.Event
+    ) -> None:
         self._sessions, self._queue, self._compute, self._stopping = sessions, queue, compute, stopping
-        self._busy = threading.Lock()
+        self._time_limit, self._busy = time_limit, threading.Lock()
 
     def run(self, step: Step) -> None:
         """Return only once the step has ended."""
@@ -76,6 +85,10 @@ class _Runner:
                         return
                 except OUTAGES:
                     time.sleep(1)
+            was_interrupted = self._compute.is_busy
+            self._compute.kill()
+            with suppress(*OUTAGES), self._sessions.begin() as db:
+                steps.hand_back(db, step, was_interrupted=was_interrupted)
         threading.Event().wait()
 
     def stop(self) -> None:
@@ -88,13 +101,14 @@ class _Runner:
             if not steps.begin_attempt(db, self._queue, step):
                 return True
         self._compute.start(step)
+        deadline = time.monotonic() + self._time_limit
         while not self._compute.wait(_CANCEL_CHECK_SECONDS):
             if self._stopping.is_set():
-                self._compute.kill()
-                with self._sessions.begin() as db:
-                    steps.hand_back(db, step)
                 return False
             with suppress(*OUTAGES):
+                if time.monotonic() > deadline:
+                    with self._sessions.begin() as db:
+                        steps.fail(db, self._queue, step, _TOO_SLOW.format(self._time_limit))
                 # The process may itself have just ended the step, and be about to say so.
                 if self._has_ended(step):
                     if not self._compute.wait(_CANCEL_CHECK_SECONDS):

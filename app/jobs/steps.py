@@ -34,10 +34,10 @@ def begin_attempt(db: Session, queue: Queue, step: Step) -> bool:
     return True
 
 
-def hand_back(db: Session, step: Step) -> None:
-    """Undo `begin_attempt`, for a step that was stopped through no fault of its own."""
+def hand_back(db: Session, step: Step, *, was_interrupted: bool) -> None:
+    """For a slot that is stopping. An attempt that it cut short does not count against the step."""
     service.change(db, step.job_id, state="queued" if step.is_final else JobRecord.state)
-    if record := pending(db, step):
+    if was_interrupted and (record := pending(db, step)):
         record.attempts -= 1
 
 

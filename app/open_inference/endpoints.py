@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from sqlalchemy import select
 
+from app import problems
 from app.dependencies import Database
 from app.open_inference import tensors
 from app.open_inference.inference import HEADER_LENGTH, Inference, InferenceRequest
@@ -16,7 +17,11 @@ from app.registry.served import Served
 from app.registry.tables import VersionRecord
 from app.schemas import inline_schema
 
-router = APIRouter(prefix="/v2", tags=["open inference protocol"])
+router = APIRouter(
+    prefix="/v2",
+    tags=["open inference protocol"],
+    responses=problems.responses("application/json", problems.ProtocolError),
+)
 
 _MODEL, _VERSION = "/models/{name}", "/models/{name}/versions/{version}"
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}, "example": "iris"}

@@ -50,6 +50,7 @@ class Inference:
     inputs: dict[str, NDArray[Any]]
     outputs: dict[str, bool]
     """Whether each is wanted as binary data."""
+    is_packed: bool = False
 
     @classmethod
     def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":

@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from fastapi import Response
 from app.errors import InvalidError
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.service import Answers
+from app.reading import files
 from app.reading.binary import plain_floats
 from app.reading.columns import ColumnReader
-from app.reading.files import read_file
 from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings
@@ -37,6 +37,7 @@ class JsonQuestion:
     rows: Any
     """A list of rows as JSON gave them, or a matrix of numbers."""
     probabilities: bool
+    is_packed: bool = field(default=False, kw_only=True)
 
     def codes(self, encoder: Encoder, settings: Settings) -> Floats:
         return encoder.read_rows(self.rows) if type(self.rows) is list else encoder.read_matrix(self.rows)
@@ -60,14 +61,18 @@ class FileQuestion(JsonQuestion):
 
     @classmethod
     def of(cls, options: FileOptions, body: bytes) -> "FileQuestion":
-        return cls(options.model or "", body, options.probabilities, options)
+        return cls(options.model or "", body, options.probabilities, options, is_packed=files.is_packed(body))
 
     def codes(self, encoder: Encoder, settings: Settings) -> Floats:
         """Read as an upload would be, except that the model gives each column's type."""
         options = self.options
-        if encoder.is_all_numbers and (matrix := plain_floats(self.rows, encoder.names)) is not None:
+        if (
+            encoder.is_all_numbers
+            and not self.is_packed
+            and (matrix := plain_floats(self.rows, encoder.names)) is not None
+        ):
             return encoder.read_matrix(matrix)
-        sheet = read_file(
+        sheet = files.read_file(
             self.rows, options, settings.model_copy(update={"max_upload_size": settings.max_predict_size})
         )
         if not sheet.has_header and len(sheet.columns) == len(encoder.features):

@@ -1,7 +1,7 @@
 """Take a prediction request from its bytes to its reply, by the route that suits its size.
 
-A small one is coalesced with its neighbours. A medium one is answered on the spot. A large one goes to disk
-and then to another process, so that small ones never wait for it.
+Most are answered on the event loop, together with any that came at the same moment. A large one goes to disk
+and then to another process, so that the others never wait for it.
 """
 
 from collections.abc import Callable
@@ -33,6 +33,10 @@ class Question(Protocol):
     rows: Any
     """A list, if the rows came as JSON objects or arrays."""
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether its size says nothing of its work."""
+
     def codes(self, encoder: Encoder, settings: Settings) -> Floats: ...
 
     def reply(self, served: Served, answers: service.Answers) -> Response: ...
@@ -43,10 +47,8 @@ Outcome = tuple[Response, Floats, Ints]
 """The reply, a sample of the codes, and the labels."""
 
 
-async def dispatch(
-    request: Request, parse: Parse, *, is_packed: Callable[[bytes], bool] = lambda _: False
-) -> Response:
-    """`parse` must be picklable. `is_packed` tells a body whose size says nothing of its work."""
+async def dispatch(request: Request, parse: Parse) -> Response:
+    """`parse` must be picklable."""
     state, chunks, size, has_more = request.scope["state"], [], 0, True
     while has_more and size <= _LARGE_BYTES:
         message = await request.receive()
@@ -55,20 +57,21 @@ async def dispatch(
         chunks.append(message["body"])
         size, has_more = size + len(chunks[-1]), message["more_body"]
     body = b"".join(chunks)
-    if has_more or size > _LARGE_BYTES or is_packed(body):
+    if has_more or size > _LARGE_BYTES:
         return await _dispatch_large(request, parse, body, has_more)
 
     question = parse(body)
-    served = await state["models"].get(question.model)
-    if type(question.rows) is list and len(question.rows) <= _SMALL_ROWS:
-        answers = await state["coalescer"].answer(served, question.rows, probabilities=question.probabilities)
-        return question.reply(served, answers)
-    codes = question.codes(served.model.encoder, state["settings"])
-    if len(codes) * max(served.model.predictor.planes.shape) > _LARGE_WORK:
+    if question.is_packed:
         return await _dispatch_large(request, parse, body, has_more=False)
-    answers = service.answer(served, codes, probabilities=question.probabilities)
-    state["traffic"].note(served, codes, answers.labels)
-    return question.reply(served, answers)
+    served = await state["models"].get(question.model)
+    rows = question.rows
+    if type(rows) is not list or len(rows) > _SMALL_ROWS:
+        rows = question.codes(served.model.encoder, state["settings"])
+        if len(rows) * max(served.model.predictor.planes.shape) > _LARGE_WORK:
+            return await _dispatch_large(request, parse, body, has_more=False)
+    return question.reply(
+        served, await state["coalescer"].answer(served, rows, probabilities=question.probabilities)
+    )
 
 
 async def _dispatch_large(request: Request, parse: Parse, start: bytes, has_more: bool) -> Response:

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Request, Response
 from app.predictions import bodies
 from app.predictions.dispatch import dispatch
 from app.predictions.schemas import FileOptions, Prediction, PredictRequest
-from app.reading.files import is_packed
 from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])
@@ -38,7 +37,7 @@ async def predict(request: Request) -> Response:
         return await dispatch(request, bodies.read_json)
     options = _options_of(query)
     if options.model and not request.headers.get("content-type", "").startswith("application/json"):
-        return await dispatch(request, partial(bodies.FileQuestion.of, options), is_packed=is_packed)
+        return await dispatch(request, partial(bodies.FileQuestion.of, options))
     return await dispatch(request, partial(bodies.read_json, options=options))
 
 

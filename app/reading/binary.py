@@ -96,11 +96,11 @@ def read_arrow(data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
 
 
 def plain_floats(data: bytes, names: list[str]) -> Floats | None:
-    """The named columns as a matrix, if `data` is an unpacked Arrow stream and they are all numbers.
+    """The named columns as a matrix, if `data` is an Arrow stream and they are all numbers.
 
-    It is `read_arrow` without the steps that such a stream does not need.
+    It is `read_arrow` without the steps that such a stream does not need, and it must not be packed.
     """
-    if not data.startswith(ARROW_STREAM) or has_packed_buffers(data):
+    if not data.startswith(ARROW_STREAM):
         return None
     with suppress(pa.ArrowException, OSError, KeyError, IndexError, UnicodeError):
         batch = _open_arrow(data).select(names).combine_chunks().to_batches()[0]

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
-from tests.samples import SETOSA, customers
+from tests.postgres import skip_unless
+from tests.samples import ROOT, SETOSA, customers
 
 
 @pytest.fixture
@@ -100,3 +102,30 @@ def test_any_binary_tensor_is_answered_or_refused(api, shape, datatype, data, ex
     )
 
     assert (reply.status_code, "error" in reply.json()) in [(200, False), (400, True)]
+
+
+KSERVE_CALLS = """
+import asyncio, sys
+import numpy as np
+from kserve import InferenceRESTClient, InferInput, InferRequest, RESTConfig
+
+async def main(url):
+    client = InferenceRESTClient(RESTConfig(protocol="v2"))
+    probes = client.is_server_live(url), client.is_server_ready(url), client.is_model_ready(url, "iris")
+    print(*await asyncio.gather(*probes))
+    for binary in (False, True):
+        rows = InferInput("rows", [2, 4], "FP32")
+        rows.set_data_from_numpy(np.array([[5.1, 3.5, 1.4, 0.2], [7.7, 3, 6.1, 2.3]], np.float32), binary)
+        reply = await client.infer(url, InferRequest("iris", [rows]), model_name="iris")
+        print(*reply.outputs[0].as_numpy().astype(str))
+
+asyncio.run(main(sys.argv[1]))
+"""
+
+
+def test_kserves_client_works(api):
+    python = ROOT / ".venv/kserve-client/bin/python"
+    skip_unless(python.exists(), "KServe's client is not installed (make .venv/kserve-client)")
+
+    printed = subprocess.check_output([python, "-c", KSERVE_CALLS, str(api.base_url)], text=True)
+    assert printed.splitlines()[-3:] == ["True True True", "setosa virginica", "setosa virginica"]

@@ -1,9 +1,15 @@
+import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import onnxruntime
 import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core import artifact
 from tests.app.replies import assert_refused
@@ -103,3 +109,44 @@ def test_the_onnx_download_runs(api):
     assert session.run(["label"], {name: np.array([value]) for name, value in SETOSA.items()})[
         0
     ].tolist() == ["setosa"]
+
+
+@given(st.text(st.sampled_from("iris:@1live0/%\\0 é"), max_size=14))
+def test_any_reference_is_served_or_refused(api, ref):
+    reply = api.post("/predict", json={"model": ref, "rows": []})
+
+    assert (
+        reply.status_code == 200
+        if re.fullmatch("iris(:0*1|@live)?", ref)
+        else reply.status_code in (404, 422)
+    )
+
+
+def places_in(tree, path=()):
+    children = (
+        tree.items() if isinstance(tree, dict) else enumerate(tree[:3]) if isinstance(tree, list) else ()
+    )
+    return [place for key, child in children for place in [(*path, key), *places_in(child, (*path, key))]]
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_an_artifact_with_any_field_changed_and_a_true_checksum_is_refused_or_works(api, data):
+    exported = api.get("/models/iris:1/artifact").content
+    tensors, metadata = safetensors.numpy.load(exported), artifact._metadata_of(exported)
+    trees = {name: json.loads(metadata[name]) for name in ("model", "card")}
+    *path, last = data.draw(st.sampled_from([each for each in places_in(trees) if len(each) > 1]))
+    reduce(getitem, path, trees)[last] = data.draw(
+        st.sampled_from([None, -1, 1e308, 10**30, "x", [], {}, True])
+    )
+    metadata |= {name: json.dumps(tree) for name, tree in trees.items()}
+    metadata["sha256"] = artifact._digest(metadata["model"] + metadata["card"], tensors)
+
+    imported = api.post(
+        "/models/fuzzed/artifact?promote=true", content=safetensors.numpy.save(tensors, metadata)
+    )
+    assert imported.status_code in (201, 422), imported.text
+    if imported.is_success:
+        assert api.post("/predict", json={"model": "fuzzed", "rows": [[1, 2, 3, 4]] * 60}).status_code == 200
+        for path in ("/models/fuzzed/drift", "/models/fuzzed/onnx", "/models"):
+            assert api.get(path).status_code == 200

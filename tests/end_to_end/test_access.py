@@ -20,6 +20,7 @@ def bearer(key):
     return {"Authorization": f"Bearer {key}"}
 
 
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_keys_guard_every_route_by_scope_until_they_are_revoked(service):
     admin, trainer, caller = (
         keys(service, "create", "--scope", each, "--name", each) for each in ("admin", "train", "predict")
@@ -71,13 +72,3 @@ def test_with_no_key_only_direct_calls_are_answered(api, headers, cause):
     assert_refused(api.get("/models", headers=headers), 403, cause)
     assert_refused(api.post("/predict", json={"model": "iris", "rows": []}, headers=headers), 403, cause)
     assert api.get("/healthz", headers=headers).status_code == 200
-
-
-def test_listening_beyond_loopback_makes_an_admin_key_once(service):
-    api = service.serve("--host", "0.0.0.0", "--job-slots", "0")
-    assert api.get("/models").status_code == 401
-    service.stop()
-    api = service.serve("--host", "0.0.0.0", "--job-slots", "0")
-
-    (key,) = re.findall(r"tw_\S+", service.log.read_text())
-    assert api.get("/models", headers=bearer(key)).status_code == 200

@@ -1,33 +1,13 @@
 import json
 
+import httpx
 import pandas as pd
-import psutil
+import pytest
 from sklearn.model_selection import train_test_split
 
 from benchmarks.server import eventually
+from tests.end_to_end.processes import ENDLESS, are_gone, compute_process, start_job
 from tests.samples import DATA, SETOSA, blobs_csv
-
-SLOW = {"algorithm": "l1telm", "params": {"layer": "rbf", "nodes": 300, "solver": "osqp", "tol": 1e-12}}
-
-
-def start_job(api, **request):
-    job = api.post("/train", json=request).json()
-    eventually(lambda: api.get(f"/jobs/{job['id']}").json()["progress"]["stage"] != "queued")
-    return job["id"]
-
-
-def family(process):
-    return psutil.Process(process.pid).children(recursive=True)
-
-
-def compute_process(worker):
-    spawned = [process for process in family(worker) if "spawn_main" in " ".join(process.cmdline())]
-    return max(spawned, key=lambda process: len(process.parents()))
-
-
-def are_gone(processes):
-    alive = psutil.wait_procs(processes, timeout=0)[1]
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
 def test_upload_train_and_predict_with_a_separate_worker_and_across_a_restart(service):
@@ -57,8 +37,8 @@ def test_cancelling_kills_the_computation_and_frees_the_slot(service):
     api = service.serve("--job-slots", "1")
     api.upload(blobs_csv(rows=2000), name="slow")
     api.upload(DATA / "iris.csv")
-    running = start_job(api, dataset="slow", **SLOW)
-    queued = api.post("/train", json={"dataset": "slow", **SLOW}).json()["id"]
+    running = start_job(api, dataset="slow", **ENDLESS)
+    queued = api.post("/train", json={"dataset": "slow", **ENDLESS}).json()["id"]
     computing = compute_process(api.process)
 
     for job in (queued, running):
@@ -68,36 +48,7 @@ def test_cancelling_kills_the_computation_and_frees_the_slot(service):
     assert api.get("/models/slow").status_code == 404
 
 
-def test_a_job_survives_a_crash_a_shutdown_and_a_killed_worker(service):
-    api, worker = service.serve("--job-slots", "0"), service.start("worker", "--job-slots", "1")
-    api.upload(blobs_csv(rows=20_000), name="sturdy")
-    job = start_job(api, dataset="sturdy", algorithm="l1telm", params={"layer": "rbf", "nodes": 300})
-
-    def current():
-        return api.get(f"/jobs/{job}").json()
-
-    crashed = compute_process(worker)
-    crashed.kill()
-    eventually(lambda: compute_process(worker) != crashed)
-    assert current()["state"] == "running"
-
-    processes = family(worker)
-    worker.terminate()
-    assert worker.wait(30) == 0
-    eventually(lambda: are_gone(processes))
-    assert current()["state"] == "queued"
-
-    worker = service.start("worker", "--job-slots", "1")
-    eventually(lambda: current()["state"] == "running")
-    processes = family(worker)
-    worker.kill()
-    eventually(lambda: are_gone(processes))
-
-    service.start("worker")
-    assert api.get(f"/jobs/{job}?wait=120").json()["state"] == "succeeded"
-    assert len(api.get("/models/sturdy/versions").json()["items"]) == 1
-
-
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_a_grid_spreads_over_the_workers_and_lets_other_jobs_through(service):
     api = service.serve("--job-slots", "0")
     workers = [service.start("worker", "--job-slots", "1") for _ in range(2)]
@@ -119,12 +70,21 @@ def test_a_grid_spreads_over_the_workers_and_lets_other_jobs_through(service):
     assert min(spent) > max(spent) / 4
 
 
+@pytest.mark.parametrize("service", ["postgres"], indirect=True)
 def test_every_api_process_follows_an_alias(service):
-    api = service.serve("--workers", "2")
-    other = service.serve("--job-slots", "0")
+    # Both start at once on the empty database.
+    api, other = map(
+        service.once_ready, [service.launch("--workers", "2"), service.launch("--job-slots", "0")]
+    )
     api.upload(DATA / "iris.csv")
     api.train(dataset="iris")
     assert other.predict("iris", [SETOSA])["version"] == 1
 
     api.train(dataset="iris", promote=True)
     eventually(lambda: other.predict("iris", [SETOSA])["version"] == 2)
+    for _ in range(10):
+        httpx.post(api.base_url.join("/predict"), json={"model": "iris", "rows": [SETOSA]}).raise_for_status()
+    assert (
+        'twinserve_requests_total{method="POST",route="/predict",status="200"} 10.0'
+        in api.get("/metrics").text
+    )
