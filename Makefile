@@ -1,42 +1,42 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: run test lint format bench
 
 run: .venv/service
 	$(BIN)/twinserve serve
 
-test: .venv/test
-	$(BIN)/pytest --quiet --numprocesses 2
+test: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
-lint: .venv/test .venv/lint .venv/bench
+lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: .venv/lint
+format: .venv/dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
 # For example: make bench NAME=accuracy DATA=../data
-bench: .venv/bench
-	$(BIN)/python -m benchmarks.$(NAME) $(if $(DATA),--data $(DATA))
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.$(NAME) --data $(DATA)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Set PYTHON.")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Set PYTHON to Python 3.11 or later.")'
 	$(PYTHON) -m venv .venv
 
 .venv/service: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
 
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]' --editable ./client
+	@touch $@
+
 # KServe's client needs an environment of its own. Without it, one test is skipped.
 .venv/kserve-client: | $(BIN)/python
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet --no-compile kserve
-
-.venv/test .venv/lint .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$(@F)]' --editable ./client
-	@touch $@

@@ -79,7 +79,7 @@ def create_api(settings: Settings) -> FastAPI:
 async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
     """What a process holds while it serves. Endpoints find it in `request.state`."""
     # pyarrow imports pandas on first use, where it is installed.
-    warm_up("app.cli", __name__, "pandas")
+    warm_up("app.cli", "app.datasets.ingest", "pandas")
     engine = database.connect(settings)
     sessions = database.open_sessions(engine)
     guard, traffic, large_predictions = Guard(sessions, settings), Traffic(sessions), Offload(2, reuse=True)

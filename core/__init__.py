@@ -1,9 +1,16 @@
-"""Twin-plane classifiers for tables with wrong labels and outliers, as scikit-learn estimators."""
+"""Twin-plane classifiers for tables with wrong labels and outliers, as scikit-learn estimators.
 
-from core.estimators.baselines import CHELM, ELM
-from core.estimators.custom import TwinClassifier
-from core.estimators.ksocp import TwinKSOCP
-from core.estimators.twins import CTSVM, CWTELM, FCWTELM, L1TELM, LSTELM, RTELM, TELM, TSVM, CL2pLSTELM
+They are imported on first use, so that a process which needs only `core.errors` does without scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from core.estimators.baselines import CHELM, ELM
+    from core.estimators.custom import TwinClassifier
+    from core.estimators.ksocp import TwinKSOCP
+    from core.estimators.twins import CTSVM, CWTELM, FCWTELM, L1TELM, LSTELM, RTELM, TELM, TSVM, CL2pLSTELM
 
 __all__ = [
     "CHELM",
@@ -20,3 +27,9 @@ __all__ = [
     "TwinClassifier",
     "TwinKSOCP",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        return getattr(import_module("core.catalogue"), name)
+    raise AttributeError(f"module 'core' has no attribute {name!r}")

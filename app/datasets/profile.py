@@ -37,36 +37,54 @@ def describe(name: str, values: pa.ChunkedArray) -> Column:
 
 
 def set_aside(column: Column, values: pa.ChunkedArray, *, may_be_unnamed_id: bool) -> Column:
-    """The column, as `ignored` if it is empty, constant, an identifier or free text."""
-    filled = len(values) - column.missing
-    sample = values[:_SAMPLE_ROWS].drop_null()
-    is_named_id = bool(_ID_NAME.fullmatch(column.name))
-    is_whole = pa.types.is_integer(values.type) or (
-        is_named_id and is_numeric(values) and sample.equals(pc.floor(sample))
+    """The column, as `ignored` if it is an identifier, empty, constant or free text."""
+    filled, sample = len(values) - column.missing, values[:_SAMPLE_ROWS].drop_null()
+    is_named_id = bool(_ID_NAME.fullmatch(column.name)) and (column.type == "category" or _is_whole(sample))
+    is_id_like = (
+        is_named_id or (may_be_unnamed_id and _are_serials(sample)) or _are_tokens(column, sample, filled)
     )
-    reason, is_id = None, is_named_id and column.type != "date" and (is_whole or column.type == "category")
-    if is_whole and may_be_unnamed_id and filled >= _ENOUGH_ROWS:
-        least, most = (each.as_py() for each in pc.min_max(values).values())
-        is_id = least >= 5000 or most - least + 1 == filled
-    if is_id and filled and len(sample.unique()) >= 0.9 * len(sample):
-        reason = "It is an identifier."
-    elif not filled:
+    if filled and is_id_like and len(sample.unique()) >= 0.9 * len(sample):
+        return column.model_copy(update={"type": "ignored", "reason": "It is an identifier.", "is_id": True})
+
+    reason = None
+    if not filled:
         reason = "It is empty."
     elif not column.missing and (
         column.distinct == 1 or (column.min is not None and column.min == column.max)
     ):
         reason = "It is constant."
-    elif (
-        column.frequent
-        and filled >= _ENOUGH_ROWS
-        and (column.distinct or 0) > filled / 2 > 2.5 * column.frequent[0].rows
-    ):
-        is_id = column.distinct == filled and pc.mean(pc.count_substring(sample, " ")).as_py() < 1
-        reason = "It is an identifier." if is_id else "It is free text: most of its values occur once."
-    is_id = is_id and (is_named_id or reason == "It is an identifier.")
+    elif _is_free_text(column, filled):
+        reason = "It is free text: most of its values occur once."
     return column.model_copy(
-        update={"is_id": is_id} | ({"type": "ignored", "reason": reason} if reason else {})
+        update={"type": "ignored" if reason else column.type, "reason": reason, "is_id": is_named_id}
     )
+
+
+def _is_whole(sample: pa.ChunkedArray) -> bool:
+    return pa.types.is_integer(sample.type) or (is_numeric(sample) and sample.equals(pc.floor(sample)))
+
+
+def _are_serials(sample: pa.ChunkedArray) -> bool:
+    """Whether they count the rows, or are all too large to be likely measurements."""
+    if len(sample) < _ENOUGH_ROWS or not pa.types.is_integer(sample.type):
+        return False
+    least, most = (each.as_py() for each in pc.min_max(sample).values())
+    return bool(least >= 5000 or most - least + 1 == len(sample))
+
+
+def _are_tokens(column: Column, sample: pa.ChunkedArray, filled: int) -> bool:
+    """Whether they are single words that never repeat."""
+    return (
+        column.distinct == filled >= _ENOUGH_ROWS
+        and (pc.mean(pc.count_substring(sample, " ")).as_py() or 0) < 1
+    )
+
+
+def _is_free_text(column: Column, filled: int) -> bool:
+    """A column with one common value, such as "none", still says something."""
+    if not column.frequent or filled < _ENOUGH_ROWS:
+        return False
+    return (column.distinct or 0) > filled / 2 and column.frequent[0].rows < filled / 5
 
 
 def _describe_categories(name: str, values: pa.ChunkedArray) -> Column:

@@ -6,6 +6,7 @@ import signal
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,10 @@ from core.resources import memory_budget
 
 
 class Compute:
+    _pipe: Connection
+    _process: BaseProcess
+    is_busy: bool
+
     def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
         self._arguments = settings, tasks, threads
         self._spawn()

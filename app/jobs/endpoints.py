@@ -1,6 +1,7 @@
 import math
 from collections.abc import AsyncIterable, Callable
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
@@ -8,24 +9,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.database import Sessions
 from app.dependencies import Database, SessionSource
 from app.jobs import service
 from app.jobs.following import follow, wait_for
 from app.jobs.queue import Queue
 from app.jobs.schemas import OPEN_STATES, Job, State
 from app.jobs.tables import JobRecord
-from app.schemas import Name, Page, Paging
+from app.schemas import Body, Name, Page, Paging
 
 router = APIRouter(tags=["jobs"])
 
 
-async def _queue(request: Request) -> Queue:
-    queue: Queue = request.state.queue
-    return queue
-
-
-JobQueue = Annotated[Queue, Depends(_queue)]
 Wait = Annotated[
     float,
     Query(
@@ -38,19 +32,32 @@ IdempotencyKey = Annotated[
 ]
 
 
-async def start_job(
-    sessions: Sessions, start: Callable[[Session], str], wait: float, response: Response
-) -> Job:
-    """The reply of any call that starts a job: 200 if it has ended, else 202. `start` returns its id."""
+@dataclass
+class JobStarter:
+    """What every call that starts a job takes, and how it answers."""
 
-    def in_session() -> str:
-        with sessions() as db:
-            return start(db)
+    request: Request
+    response: Response
+    wait: Wait = 0
+    idempotency_key: IdempotencyKey = None
 
-    job = await wait_for(sessions, await run_in_threadpool(in_session), wait)
-    response.status_code = 202 if job.state in OPEN_STATES else 200
-    response.headers["Location"] = f"/jobs/{job.id}"
-    return job
+    async def start(
+        self, submit: Callable[[Session, Queue, Any, str | None], str], body: Body, path: str = "/jobs"
+    ) -> Job:
+        """200 if the job has ended, else 202. `submit` returns the job's id."""
+        state = self.request.state
+
+        def in_session() -> str:
+            with state.sessions() as db:
+                return submit(db, state.queue, body, self.idempotency_key)
+
+        job = await wait_for(state.sessions, await run_in_threadpool(in_session), self.wait)
+        self.response.status_code = 202 if job.state in OPEN_STATES else 200
+        self.response.headers["Location"] = f"{path}/{job.id}"
+        return job
+
+
+Starter = Annotated[JobStarter, Depends()]
 
 
 @router.get("/jobs")

@@ -14,8 +14,9 @@ from app.jobs import service, steps
 from app.jobs.queue import Queue, Step
 from app.jobs.tables import JobRecord, StepRecord
 from core.errors import CoreError
-from core.training import Report
 
+Report = Callable[[str, int, int], None]
+"""Takes the stage, the steps done and the steps in all."""
 Save = Callable[[Session], dict[str, Any]]
 """Stores what a task made, in the transaction that ends its job, and returns the job's result."""
 

@@ -16,13 +16,12 @@ from app.errors import ConflictError, InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
 from app.jobs.tables import JobRecord, StepRecord
-from app.jobs.tasks import Save
+from app.jobs.tasks import Report, Save
 from app.predictions.schemas import BatchRequest
 from app.registry import service as registry
 from app.registry.references import Reference
 from core.encoding import check_columns
 from core.errors import unknown
-from core.training import Report
 
 KIND = "predict"
 

@@ -5,8 +5,8 @@ import pyarrow.parquet
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
-from app.dependencies import Database, SessionSource
-from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, start_job
+from app.dependencies import Database
+from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.predictions import batch
 from app.predictions.schemas import BatchRequest, OutputFormat
@@ -19,16 +19,9 @@ _PARQUET = "application/vnd.apache.parquet"
 
 
 @router.post("/predict/batch", responses={202: {"model": Job, "description": "Not yet ended."}})
-async def predict_batch(
-    body: BatchRequest,
-    sessions: SessionSource,
-    queue: JobQueue,
-    response: Response,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
-) -> Job:
+async def predict_batch(body: BatchRequest, starter: Starter) -> Job:
     """Start a job that scores every row of a dataset. `GET /jobs/{id}/output` has the result."""
-    return await start_job(sessions, lambda db: batch.start(db, queue, body, idempotency_key), wait, response)
+    return await starter.start(batch.start, body)
 
 
 @router.get(

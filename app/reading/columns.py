@@ -1,5 +1,6 @@
 """Decide whether a column holds numbers, dates or categories, and convert it."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -43,6 +44,8 @@ class ColumnReader:
         """A stray word among numbers or dates is refused. Among labels, it makes them all text."""
         if not pa.types.is_string(cells.type):
             return Converted(_finite(name, cells))
+        if is_target and _has_twin_numbers(cells):
+            return Converted(trimmed(cells))
         plain = self._numbers.read_plain(cells)
         if (
             plain is not None
@@ -152,6 +155,14 @@ def _has_codes(texts: pa.ChunkedArray) -> bool:
         pc.greater(pc.binary_length(texts), pc.if_else(pc.starts_with(texts, "0"), 1, 18))
     )
     return bool(pc.any(pc.match_substring_regex(suspects, "^(0[0-9]+|0[xX].*|[0-9]{20,})$")).as_py())
+
+
+def _has_twin_numbers(labels: pa.ChunkedArray) -> bool:
+    """Whether a few labels, such as 1.1 and 1.10, would become one as numbers. 1 and 1.0 are one."""
+    texts = labels.unique().drop_null()
+    spellings = {re.sub(r"\.0*$", "", each.strip()) for each in texts[: _FEW_VALUES + 1].to_pylist()}
+    fractions = [each for each in spellings if "." in each]
+    return len(texts) <= _FEW_VALUES and len({each.rstrip("0") for each in fractions}) < len(fractions)
 
 
 def _is_vast(numbers: pa.ChunkedArray) -> bool:

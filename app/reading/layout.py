@@ -1,10 +1,11 @@
 """Find the table among a spreadsheet's rows: past any titles, and with or without a header."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -89,29 +90,36 @@ def _first_of_table(rows: Sequence[Sequence[str]], filled: list[int]) -> int:
 
 
 def _is_header(top: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
+    if top[-1].lower() in ("class", "label", "target"):
+        return True
+    columns = ([row[place] for row in rest if len(row) > place] for place in range(len(top)))
+    signs = Counter(map(_sign_of, top, columns))
     numbers = [cell for cell in top if _is_value(cell)]
     # pandas names columns 0, 1, 2 and so on.
     is_count = len(numbers) > 2 and numbers == [str(each) for each in range(len(numbers))]
-    if is_count or any(cell.lower() in ("class", "label", "target") for cell in top[-1:]):
+    if is_count and any("." in cell for row in rest for cell in row):
         return True
-    repeats = strangers = values = 0
-    for place, cell in enumerate(top):
-        below = [row[place] for row in rest if len(row) > place and row[place] not in MISSING_MARKS]
-        if cell in MISSING_MARKS or not below:
-            continue
-        if _is_value(cell):
-            values += 1
-        elif sum(map(_is_value, below)) > len(below) / 2:
-            return True
-        elif cell in below:
-            repeats += 1
-        elif len(set(below)) <= len(below) / 4:
-            strangers += 1
-    if values and strangers > repeats:
+    if signs["name"] and signs["value"] <= 2 * signs["name"]:
+        return True
+    if signs["value"] and (is_count or signs["name"] or signs["stranger"] > signs["repeat"]):
         raise InvalidError(
             f"The first row may be names or data: {quote(', '.join(top))}. Set header=true or header=false."
         )
-    return not (values or (numbers and not rest) or repeats > len(top) / 2)
+    return not (signs["value"] or signs["repeat"] > len(top) / 2)
+
+
+def _sign_of(cell: str, below: list[str]) -> Literal["value", "name", "repeat", "stranger", "none"]:
+    """What a cell of the first row suggests. A stranger is a word that its column of categories lacks."""
+    below = [each for each in below if each not in MISSING_MARKS]
+    if _is_value(cell):
+        return "value"
+    if cell in MISSING_MARKS or not below:
+        return "none"
+    if sum(map(_is_value, below)) > len(below) / 2:
+        return "name"
+    if cell in below:
+        return "repeat"
+    return "stranger" if len(set(below)) <= len(below) / 4 else "none"
 
 
 def _is_value(cell: str) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 import arff
 import pyarrow as pa
-from sklearn.datasets import load_svmlight_file
 
 from app.errors import InvalidError
 from app.limits import check_count, check_unpacked
@@ -83,6 +82,9 @@ def read_arff(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
 
 
 def read_libsvm(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+    # Imported here because it takes a second, and no other format needs it.
+    from sklearn.datasets import load_svmlight_file
+
     try:
         rows, labels = load_svmlight_file(io.BytesIO(text), zero_based=True)
     except (ValueError, OverflowError) as error:

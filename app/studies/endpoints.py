@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import pyarrow as pa
@@ -6,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.dependencies import Configuration, Database, SessionSource
 from app.errors import ConflictError, NotFoundError
-from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, start_job
+from app.jobs.endpoints import Starter, Wait
 from app.jobs.following import wait_for
 from app.jobs.schemas import Job
 from app.schemas import Name, Page, Paging
@@ -24,21 +25,9 @@ _DRAWING: dict[str, Any] = {"response_class": Response, "responses": {200: {"con
 @router.post(
     "/studies", response_model=Study, responses={202: {"model": Study, "description": "Not yet ended."}}
 )
-async def start_study(
-    body: StudyRequest,
-    sessions: SessionSource,
-    queue: JobQueue,
-    settings: Configuration,
-    response: Response,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
-) -> Job:
+async def start_study(body: StudyRequest, starter: Starter, settings: Configuration) -> Job:
     """Cross-validate algorithms × datasets × levels of noise, on all workers. Cancel it as any other job."""
-    job = await start_job(
-        sessions, lambda db: service.start(db, queue, settings, body, idempotency_key), wait, response
-    )
-    response.headers["Location"] = f"/studies/{job.id}"
-    return job
+    return await starter.start(partial(service.start, settings), body, "/studies")
 
 
 @router.get("/studies")

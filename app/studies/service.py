@@ -18,7 +18,7 @@ KIND = "study"
 ALL: Select[JobRecord] = select(JobRecord).filter_by(kind=KIND)
 
 
-def start(db: Session, queue: Queue, settings: Settings, request: StudyRequest, key: str | None) -> str:
+def start(settings: Settings, db: Session, queue: Queue, request: StudyRequest, key: str | None) -> str:
     """The id of the job, which is the study's too."""
     if earlier := jobs.find_retried(db, key, request):
         return earlier.id

@@ -1,7 +1,9 @@
-from fastapi import APIRouter, Response
+from functools import partial
 
-from app.dependencies import Configuration, SessionSource
-from app.jobs.endpoints import IdempotencyKey, JobQueue, Wait, start_job
+from fastapi import APIRouter
+
+from app.dependencies import Configuration
+from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.training import service
 from app.training.schemas import Algorithm, TrainJob, TrainRequest
@@ -12,19 +14,9 @@ router = APIRouter(tags=["training"])
 @router.post(
     "/train", response_model=TrainJob, responses={202: {"model": TrainJob, "description": "Not yet ended."}}
 )
-async def train(
-    body: TrainRequest,
-    sessions: SessionSource,
-    queue: JobQueue,
-    settings: Configuration,
-    response: Response,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
-) -> Job:
+async def train(body: TrainRequest, starter: Starter, settings: Configuration) -> Job:
     """Start a job that trains a new version of a model. `Location` is where to follow it."""
-    return await start_job(
-        sessions, lambda db: service.start(db, queue, settings, body, idempotency_key), wait, response
-    )
+    return await starter.start(partial(service.start, settings), body)
 
 
 @router.get("/algorithms")

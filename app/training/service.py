@@ -34,7 +34,7 @@ def algorithms() -> list[Algorithm]:
     ]
 
 
-def start(db: Session, queue: Queue, settings: Settings, request: TrainRequest, key: str | None) -> str:
+def start(settings: Settings, db: Session, queue: Queue, request: TrainRequest, key: str | None) -> str:
     """The id of the job."""
     if earlier := jobs.find_retried(db, key, request):
         return earlier.id

@@ -10,7 +10,7 @@ from app.datasets import service as datasets
 from app.diagnostics import suspects
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
-from app.jobs.tasks import Save
+from app.jobs.tasks import Report, Save
 from app.registry import service as registry
 from app.registry.schemas import Card, GridCell, Source, Version
 from app.training.schemas import TrainRequest
@@ -28,7 +28,7 @@ def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
     return GridSearch(estimator_of(request), examples, request.folds).score(cells_of(request.grid)[index])
 
 
-def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: training.Report) -> Save:
+def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
     request, source, examples = _load(sessions, job)
     tried = list(zip(cells_of(request.grid), parts, strict=False))
     if not tried:

@@ -169,6 +169,7 @@ def test_libsvm_leaves_out_zeros_and_puts_the_label_first(read):
         ("a,y\n03/04/2024,x\n", '"03/04/2024".*day_first', {"day_first": True}, [datetime(2024, 4, 3)]),
         ("a,y\n1,x\n2,x\nforty,z\n", '"forty".*types=', {"types": '{"a": "number"}'}, [1, 2, None]),
         ("a,y\n1,x\n2,x\nforty,z\n", '"forty".*types=', {"types": '{"a": "category"}'}, ["1", "2", "forty"]),
+        ("a,1,2,3\n5,6,7,8\n", "names or data.*header=", {"header": True}, [5]),
         ("a,2023\n" + "x,5\nz,7\n" * 5, "names or data.*header=", {"header": True}, ["x", "z"] * 5),
         (
             workbook(one=FRAME, two=pd.DataFrame({"a": [1], "b": [2]})),
@@ -183,6 +184,10 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, file, cause, o
     with pytest.raises((ServiceError, CoreError), match=cause):
         read(file)
     assert read(file, **option)[1]["a"] == settled
+
+
+def test_labels_that_are_one_number_are_still_two_labels(read):
+    assert read("a,y\n1,1.1\n2,1.10\n")[1]["y"] == ["1.1", "1.10"]
 
 
 def test_one_columns_decimal_mark_settles_anothers(read):

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -33,6 +35,15 @@ def test_nothing_is_learned_from_later_rows():
     encoder = Encoder.fit(TABLE[2:4])
 
     np.testing.assert_array_equal(encode(encoder, [[None, "new"], [1000, "a"]]), [[30, 0], [1000, 1]])
+
+
+def test_a_date_is_its_seconds_and_its_place_in_the_week():
+    encoder = Encoder.fit(pa.table({"day": [datetime(1970, 1, day) for day in range(1, 22)]}))
+
+    expected = [86_400 * 8, np.sin(2 * np.pi / 7), np.cos(2 * np.pi / 7)]
+    np.testing.assert_allclose(
+        encode(encoder, [["1970-01-09"], ["9 Jan 1970, 2:00 am +02:00"]]), [expected] * 2
+    )
 
 
 def test_thousands_of_categories_keep_the_matrix_narrow():

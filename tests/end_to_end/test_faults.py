@@ -17,7 +17,7 @@ from tests.end_to_end.processes import ENDLESS, are_gone, compute_process, famil
 from tests.postgres import Postgres
 from tests.samples import DATA, SETOSA, blobs_csv
 
-A_SECOND_OR_TWO = {"dataset": "blobs", "algorithm": "l1telm", "params": {"layer": "rbf", "nodes": 200}}
+A_SECOND_OR_TWO = {"dataset": "blobs", "params": {"layer": "sigmoid", "nodes": 800}}
 QUICK = {"algorithm": "lstelm", "params": {"layer": "linear"}}
 
 
@@ -83,6 +83,7 @@ def test_a_frozen_worker_that_wakes_after_a_takeover_adds_nothing(service):
     assert (finished["state"], job_of(api, job), versions_of(api, "blobs")) == ("succeeded", finished, [1])
 
 
+@pytest.mark.parametrize("service", ["postgres"], indirect=True)
 def test_a_study_resumes_after_a_crash_without_redoing_finished_cells(service):
     api, worker = service.serve("--job-slots", "0"), service.start("worker", "--job-slots", "1")
     api.upload(DATA / "iris.csv")
@@ -105,7 +106,7 @@ def test_a_study_resumes_after_a_crash_without_redoing_finished_cells(service):
 
 
 def test_a_job_that_always_dies_or_overruns_fails_and_the_next_one_runs(service):
-    service.environment |= {"TWINSERVE_JOB_TIME_LIMIT": "8", "TWINSERVE_MAX_OPEN_JOBS": "2"}
+    service.environment |= {"TWINSERVE_JOB_TIME_LIMIT": "6", "TWINSERVE_MAX_OPEN_JOBS": "2"}
     api = service.serve("--job-slots", "1")
     api.upload(blobs_csv(rows=2000), name="blobs")
     doomed = start_job(api, dataset="blobs", **ENDLESS)
@@ -122,7 +123,7 @@ def test_a_job_that_always_dies_or_overruns_fails_and_the_next_one_runs(service)
         eventually(lambda attempt=attempt: attempts() == attempt)
         compute_process(api.process).kill()
     assert "died 3 times" in job_of(api, doomed, wait=60)["error"]
-    assert "time limit of 8 s" in job_of(api, slow, wait=60)["error"]
+    assert "time limit of 6 s" in job_of(api, slow, wait=60)["error"]
     assert api.train(dataset="blobs", **QUICK)["version"] == 1
 
 

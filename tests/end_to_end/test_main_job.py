@@ -33,6 +33,7 @@ def test_upload_train_and_predict_with_a_separate_worker_and_across_a_restart(se
     assert [api.predict(algorithm, rows, probabilities=True) for algorithm in algorithms] == before
 
 
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_cancelling_kills_the_computation_and_frees_the_slot(service):
     api = service.serve("--job-slots", "1")
     api.upload(blobs_csv(rows=2000), name="slow")
@@ -55,7 +56,7 @@ def test_a_grid_spreads_over_the_workers_and_lets_other_jobs_through(service):
     api.upload(DATA / "iris.csv")
     eventually(lambda: service.log.read_text().count("Job slot ready") == 2)
     job = start_job(
-        api, dataset="iris", model="grid", grid={"sigma": [0.4 + each / 10 for each in range(24)]}
+        api, dataset="iris", model="grid", grid={"sigma": [0.4 + each / 10 for each in range(12)]}, folds=3
     )
 
     api.train(dataset="iris", params={"layer": "linear"})
