@@ -106,7 +106,8 @@ function follow(bar) {
 for (const form of document.querySelectorAll("form[data-action]")) {
   // A field called "dataset" hides the form's own `dataset`.
   const action = form.getAttribute("data-action");
-  const alert = form.appendChild(element("p", { role: "alert" })), button = form.querySelector("button");
+  const alert = form.querySelector("[role=alert]") ?? form.appendChild(element("p", { role: "alert" }));
+  const button = form.querySelector("button");
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const hadFocus = document.activeElement === button;
