@@ -8,7 +8,7 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -23,8 +23,8 @@ from core.dates import as_seconds
 MOST_LEVELS = 64
 """Only this many of a column's categories, the most frequent, get a column in the matrix."""
 OTHER = -1
-DAY_FIRST = b"day_first"
-"""A date field's metadata holds "true" or "false" under this key, if its file showed the order."""
+WRITING = ("unit", "decimal", "day_first")
+"""The keys under which a field's metadata says how its file wrote it. The model expects the same again."""
 
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
@@ -73,6 +73,8 @@ class NumberFeature(Feature):
 
     median: float
     has_flag: bool
+    unit: str = field(default="", kw_only=True)
+    decimal: str = field(default="", kw_only=True)
 
     type = "number"
 
@@ -81,7 +83,9 @@ class NumberFeature(Feature):
         return 1 + self.has_flag
 
     def code(self, cell: Any) -> float:
-        return as_number(cell)
+        return as_number(
+            cell.strip().removeprefix(self.unit).removesuffix(self.unit) if isinstance(cell, str) else cell
+        )
 
     def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
         numbers = plain_numbers(cells) if self.type == "number" else None
@@ -138,28 +142,36 @@ class CategoryFeature(Feature):
     @cached_property
     def _places(self) -> dict[str | None, int]:
         places: dict[str | None, int] = {level: place for place, level in enumerate(self.levels)}
+        if set(self.levels) - {""} == {"false", "true"}:
+            places |= {"0": places["false"], "1": places["true"]}
         return places | {None: places.get("", OTHER)}
 
 
-def fit_feature(field: pa.Field, column: pa.ChunkedArray) -> Feature:
+def writing_of(declared: pa.Field) -> dict[str, str]:
+    return {key: (declared.metadata or {}).get(key.encode(), b"").decode() for key in WRITING}
+
+
+def fit_feature(declared: pa.Field, column: pa.ChunkedArray) -> Feature:
     if not (is_numeric(column) or pa.types.is_timestamp(column.type)):
         counts = category_counts(column)
         frequent = sorted(counts, key=lambda level: (-counts[level], level))[:MOST_LEVELS]
         # A category seen once can only be memorised.
         return CategoryFeature(
-            field.name, tuple(sorted([each for each in frequent if counts[each] > 1] or frequent[:1]))
+            declared.name, tuple(sorted([each for each in frequent if counts[each] > 1] or frequent[:1]))
         )
-    numbers = as_floats(column)
+    numbers, writing = as_floats(column), writing_of(declared)
     present = numbers[~np.isnan(numbers)]
     median = float(np.quantile(present, 0.5, method="lower")) if present.size else 0.0
     has_flag = 0 < len(present) < len(numbers)
     if is_numeric(column):
-        return NumberFeature(field.name, median, has_flag)
+        return NumberFeature(
+            declared.name, median, has_flag, unit=writing["unit"], decimal=writing["decimal"]
+        )
     periods = [
         each for each in _CYCLES if present.size and np.ptp(present) > 2 * each and np.ptp(present % each)
     ]
-    day_first = {b"true": True, b"false": False}.get((field.metadata or {}).get(DAY_FIRST, b""))
-    return DateFeature(field.name, median, has_flag, tuple(periods), day_first)
+    day_first = {"true": True, "false": False}.get(writing["day_first"])
+    return DateFeature(declared.name, median, has_flag, tuple(periods), day_first)
 
 
 def plain_numbers(cells: Sequence[Any]) -> Floats | None:

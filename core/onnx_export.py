@@ -113,6 +113,7 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
         if isinstance(feature, CategoryFeature):
             spellings = {
                 *MISSING_MARKS,
+                *"01",
                 *(
                     case
                     for level in feature.levels

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from app import blobs, database
 from app.datasets import profile
 from app.datasets.schemas import Column, Dataset, UploadOptions
-from app.datasets.tables import DatasetRecord
+from app.datasets.tables import SPELLINGS, DatasetRecord
 from app.errors import InvalidError
 from app.reading.columns import ColumnReader, Converted, trimmed
 from app.reading.files import read_file
@@ -23,10 +23,11 @@ from app.schemas import LONGEST_NAME, RESERVED, validated
 from app.settings import Settings
 from core.errors import DataError, quote, unknown
 from core.examples import examples_of
-from core.features import DAY_FIRST, MOST_LEVELS
+from core.features import MOST_LEVELS
 
 _USUAL_TARGETS = ("class", "label", "target", "y")
 _PREVIEW_ROWS = 10
+_SAMPLE_ROWS = 1000
 
 
 def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> Dataset:
@@ -34,16 +35,17 @@ def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> D
     _drop_blank_rows(sheet)
     if not sheet.rows:
         raise InvalidError("The file is empty: it has no rows of data.")
-    if len(sheet.columns) == 1 and options.separator is None:
-        raise InvalidError(
-            f"The file has one column, {quote(next(iter(sheet.columns)))}. "
-            'Set "separator" to the character between its values.'
-        )
     for name in (options.target, *(options.types or ())):
         if name is not None and name not in sheet.columns:
             raise InvalidError(unknown("column", name, sheet.columns))
     target = options.target or _target_of(sheet)
+    spelt = {name: trimmed(cells) for name, cells in sheet.columns.items() if _may_be_categories(cells)}
     table, columns = _typed(sheet, target, options)
+    spelt = {
+        name: cells
+        for name, cells in spelt.items()
+        if table[name].type != cells.type and name not in (options.types or ())
+    }
 
     identity = database.new_id()
     dataset = DatasetRecord(
@@ -60,6 +62,7 @@ def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> D
     with database.open_sessions(database.connect(settings)).begin() as db:
         db.add(dataset)
         blobs.write(db, identity, stored)
+        blobs.write(db, identity, blobs.packed(pa.table(spelt)), SPELLINGS)
     return Dataset.model_validate(dataset)
 
 
@@ -77,6 +80,11 @@ def _drop_blank_rows(sheet: Sheet) -> None:
             name: each.filter(pc.invert(sheet.blank_rows)) for name, each in sheet.columns.items()
         }
         sheet.notes.append(f"Blank rows were passed over: {count:,}.")
+
+
+def _may_be_categories(cells: pa.ChunkedArray) -> bool:
+    """Whether a model, or a target that is named later, may want the cells as text."""
+    return bool(pa.types.is_string(cells.type) and len(cells[:_SAMPLE_ROWS].unique()) <= MOST_LEVELS)
 
 
 def _target_of(sheet: Sheet) -> str | None:
@@ -109,11 +117,7 @@ def _typed(sheet: Sheet, target: str | None, options: UploadOptions) -> tuple[pa
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         results = list(pool.map(convert, names))
     fields = [
-        pa.field(
-            name,
-            each.values.type,
-            metadata={DAY_FIRST: str(each.day_first).lower()} if each.day_first is not None else None,
-        )
+        pa.field(name, each.values.type, metadata=each.writing)
         for name, (each, _) in zip(names, results, strict=True)
     ]
     sheet.notes += [note for each, _ in results for note in each.notes]
@@ -129,6 +133,8 @@ def _warnings(table: pa.Table, columns: list[Column], target: str | None) -> lis
         for each in columns
         if each.type == "category" and each.name != target and (each.distinct or 0) > MOST_LEVELS
     ]
+    if len(columns) == 1:
+        return [*warnings, 'The file has one column. If it should have more, upload it with "separator".']
     if target is None:
         return warnings
     try:

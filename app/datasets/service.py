@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app import blobs
-from app.datasets.tables import DatasetRecord
+from app.datasets.tables import SPELLINGS, DatasetRecord
 from app.errors import ConflictError, NotFoundError
 from core.errors import quote, unknown
 
@@ -27,6 +27,13 @@ def load(db: Session, dataset: DatasetRecord, columns: list[str] | None = None) 
         raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
     table = pa.ipc.open_file(stored).read_all()
     return table.select(columns) if columns else table
+
+
+def spellings(db: Session, dataset: DatasetRecord) -> dict[str, pa.ChunkedArray]:
+    """The text of columns that were stored as numbers or dates, but could be meant as categories."""
+    stored = blobs.read(db, dataset.id, SPELLINGS)
+    table = pa.ipc.open_file(stored).read_all() if stored else pa.table({})
+    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def remove(db: Session, ref: str) -> None:

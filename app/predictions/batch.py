@@ -20,8 +20,9 @@ from app.jobs.tasks import Report, Save
 from app.predictions.schemas import BatchRequest
 from app.registry import service as registry
 from app.registry.references import Reference
-from core.encoding import check_columns
-from core.errors import unknown
+from core.encoding import Encoder, check_columns
+from core.errors import quote, unknown
+from core.features import NumberFeature, writing_of
 
 KIND = "predict"
 
@@ -47,9 +48,10 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     with sessions() as db:
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
         model, table = registry.load(db, version), datasets.load(db, dataset)
+        columns = _columns_for(model.encoder, table, datasets.spellings(db, dataset))
     carried = [each["name"] for each in dataset.columns if each["is_id"] or each["name"] in request.keep]
 
-    codes, output = model.encoder.read_table(table), io.BytesIO()
+    codes, output = model.encoder.read_table(columns), io.BytesIO()
     with ExitStack() as stack:
         writer = None
         for done in range(0, len(codes), _BLOCK_ROWS):
@@ -78,6 +80,23 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         }
 
     return save
+
+
+def _columns_for(
+    encoder: Encoder, table: pa.Table, spellings: dict[str, pa.ChunkedArray]
+) -> dict[str, pa.ChunkedArray]:
+    """The dataset was read without the model, so the model's categories are taken as written."""
+    columns = {name: table[name] for name in encoder.names}
+    for feature in encoder.features:
+        if feature.type == "category":
+            columns[feature.name] = spellings.get(feature.name, columns[feature.name])
+        elif isinstance(feature, NumberFeature) and (
+            unit := writing_of(table.field(feature.name))["unit"]
+        ) not in ("", feature.unit):
+            raise InvalidError(
+                f"Column {quote(feature.name)} is in {quote(unit)}, and the training data was not. Convert it."
+            )
+    return columns
 
 
 def output_of(db: Session, job_id: str) -> tuple[BatchRequest, bytes]:

@@ -8,22 +8,20 @@ from typing import Any
 
 import numpy as np
 import orjson
-import pyarrow as pa
 import simdjson
 from fastapi import Response
 
 from app.errors import InvalidError
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.service import Answers
+from app.predictions.sheets import read_codes
 from app.reading import files
 from app.reading.binary import plain_floats
-from app.reading.columns import ColumnReader
 from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings
 from core.arrays import Floats
 from core.encoding import Encoder
-from core.features import DateFeature
 
 _FIELDS = PredictRequest.model_fields.keys()
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
@@ -64,31 +62,10 @@ class FileQuestion(JsonQuestion):
         return cls(options.model or "", body, options.probabilities, options, is_packed=files.is_packed(body))
 
     def codes(self, encoder: Encoder, settings: Settings) -> Floats:
-        """Read as an upload would be, except that the model gives each column's type."""
-        options = self.options
-        if (
-            encoder.is_all_numbers
-            and not self.is_packed
-            and (matrix := plain_floats(self.rows, encoder.names)) is not None
-        ):
+        is_plain = encoder.is_all_numbers and not self.is_packed
+        if is_plain and (matrix := plain_floats(self.rows, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
-        sheet = files.read_file(
-            self.rows, options, settings.model_copy(update={"max_upload_size": settings.max_predict_size})
-        )
-        if not sheet.has_header and len(sheet.columns) == len(encoder.features):
-            sheet.columns = dict(zip(encoder.names, sheet.columns.values(), strict=True))
-        reader, columns = ColumnReader(sheet, options), sheet.columns
-        for feature in encoder.features:
-            cells = columns.get(feature.name)
-            if cells is None or not pa.types.is_string(cells.type):
-                continue
-            if feature.type == "number":
-                columns[feature.name] = reader.numbers(feature.name, cells).values
-            elif isinstance(feature, DateFeature) and (
-                options.day_first is not None or feature.day_first is None
-            ):
-                columns[feature.name] = reader.dates(feature.name, cells).values
-        return encoder.read_table(columns)
+        return read_codes(encoder, self.rows, self.options, settings)
 
 
 def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:

@@ -1,8 +1,9 @@
 """Decide whether a column holds numbers, dates or categories, and convert it."""
 
 import re
+import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from app.reading.sheet import ReadOptions, Sheet
 from core.cells import MISSING_MARKS, cell_error
 from core.dates import as_seconds, looks_like_date
 from core.errors import quote
-from core.features import is_numeric
+from core.features import as_floats, is_numeric
 
 ColumnType = Literal["number", "category", "date", "ignored"]
 
@@ -27,13 +28,15 @@ _UNIT = (
     r" ?(?P<after>[%$€£¥]?| \pL{1,6}|°[CF]?)$"
 )
 _FEW_VALUES = 20
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_800
 
 
 @dataclass
 class Converted:
     values: pa.ChunkedArray
     notes: list[str] = field(default_factory=list)
-    day_first: bool | None = None
+    writing: dict[str, str] = field(default_factory=dict)
+    """See `core.features.WRITING`."""
 
 
 class ColumnReader:
@@ -43,16 +46,12 @@ class ColumnReader:
     def infer(self, name: str, cells: pa.ChunkedArray, *, is_target: bool = False) -> Converted:
         """A stray word among numbers or dates is refused. Among labels, it makes them all text."""
         if not pa.types.is_string(cells.type):
-            return Converted(_finite(name, cells))
-        if is_target and _has_twin_numbers(cells):
+            return Converted(_in_range(name, cells))
+        if is_target and _are_more_than_numbers(cells):
             return Converted(trimmed(cells))
-        plain = self._numbers.read_plain(cells)
-        if (
-            plain is not None
-            and not (pa.types.is_integer(plain.type) and _has_codes(cells))
-            and not _is_vast(plain)
-        ):
-            return Converted(_finite(name, plain))
+        if (plain := self._numbers.read_plain(cells)) is not None:
+            may_be_codes = pa.types.is_integer(plain.type) or (pc.max(plain).as_py() or 0) > 9e18
+            return Converted(trimmed(cells) if may_be_codes and _are_codes(cells) else _in_range(name, plain))
         texts = trimmed(cells)
         filled = _filled(texts)
         sample = filled.drop_null()[:SAMPLE_ROWS]
@@ -60,26 +59,49 @@ class ColumnReader:
             return Converted(texts)
         if not is_target and sum(map(looks_like_date, sample.to_pylist())) > 0.9 * len(sample):
             return self.dates(name, cells)
-        if not is_target and (bare := _without_unit(name, filled, sample)):
-            return Converted(self.numbers(name, bare.values).values, bare.notes)
-        if pc.mean(is_number(sample)).as_py() <= 0.5 or _has_codes(filled):
+        # With few values, "36 months" is better left a category.
+        if (
+            not is_target
+            and len(sample.unique()) > min(_FEW_VALUES, len(sample)) / 2
+            and _unit_of(sample)
+            and (unit := _unit_of(filled))
+        ):
+            converted = self.numbers(name, cells, unit=unit)
+            return replace(
+                converted, notes=[f"Column {quote(name)} is read as numbers, without {quote(unit)}."]
+            )
+        if pc.mean(is_number(sample)).as_py() <= 0.5 or _are_codes(filled):
             return Converted(texts)
         words = filled.filter(pc.invert(is_number(filled)))
         if len(words) and (is_target or not _are_strays(words, filled)):
-            return Converted(texts)
+            note = f"Column {quote(name)} is mostly numbers, "
+            note += f"but is read as text for cells such as {quote(words[0])}."
+            return Converted(texts, [note] * (len(sample.unique()) > _FEW_VALUES))
         return self.numbers(name, cells)
 
-    def numbers(self, name: str, cells: pa.ChunkedArray, *, forgiving: bool = False) -> Converted:
-        """If `forgiving`, a word becomes a missing value."""
+    def numbers(
+        self,
+        name: str,
+        cells: pa.ChunkedArray,
+        *,
+        unit: str | None = None,
+        usual_mark: str = "",
+        forgiving: bool = False,
+    ) -> Converted:
+        """Cells may carry `unit` or, if that is None, any that all share. `forgiving` nulls a word."""
         if is_numeric(cells):
-            return Converted(_finite(name, cells))
+            return Converted(_in_range(name, cells))
         if pa.types.is_boolean(cells.type):
             return Converted(cells.cast(pa.int64()))
-        if pa.types.is_string(cells.type) and (plain := self._numbers.read_plain(cells)) is not None:
-            return Converted(_finite(name, plain))
-        filled = _filled(trimmed(cells))
-        bare = _without_unit(name, filled, filled.drop_null()[:SAMPLE_ROWS], least_distinct=0)
-        numbers = self._numbers.read(name, bare.values if bare else filled)
+        if (
+            pa.types.is_string(cells.type)
+            and (plain := self._numbers.read_plain(cells, usual_mark)) is not None
+        ):
+            return Converted(_in_range(name, plain))
+        filled = bare = _filled(trimmed(cells))
+        if unit := _unit_of(filled) if unit is None else unit:
+            bare = pc.utf8_trim_whitespace(pc.replace_substring(filled, unit, "", max_replacements=1))
+        numbers, mark = self._numbers.read(name, bare, usual_mark)
         notes = []
         if lost := numbers.null_count - filled.null_count:
             row = pc.index(pc.and_(numbers.is_null(), filled.is_valid()), True).as_py()
@@ -93,15 +115,15 @@ class ColumnReader:
             notes.append(
                 f"Column {quote(name)}: {lost:,} cells such as {quote(filled[row])} are read as missing."
             )
-        return Converted(_finite(name, numbers), notes)
+        return Converted(_in_range(name, numbers), notes, {"unit": unit or "", "decimal": mark})
 
     def dates(self, name: str, cells: pa.ChunkedArray) -> Converted:
         if pa.types.is_timestamp(cells.type):
-            return Converted(cells)
+            return Converted(_in_range(name, cells))
         filled = _filled(trimmed(cells))
         with suppress(pa.ArrowInvalid):
             filled[:SAMPLE_ROWS].cast(pa.timestamp("us"))
-            return Converted(filled.cast(pa.timestamp("us")), day_first=self._day_first)
+            return Converted(_in_range(name, filled.cast(pa.timestamp("us"))), [], _order(self._day_first))
 
         distinct = filled.unique()
         orders = [True, False] if self._day_first is None else [self._day_first]
@@ -123,7 +145,10 @@ class ColumnReader:
             )
         moments = pa.array(np.round(np.array(seconds) * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
         values = moments.cast(pa.timestamp("us")).take(pc.index_in(filled, distinct))
-        return Converted(values, day_first=None if others else order)
+        latest = distinct[int(np.argmax(np.nan_to_num(seconds, nan=-np.inf)))].as_py() or ""
+        is_guess = np.nan_to_num(seconds).max() > time.time() and not re.search("[0-9]{4}", latest)
+        note = f"Column {quote(name)}: {quote(latest)} is read as in the future. If not, write years in full."
+        return Converted(_in_range(name, values), [note] * bool(is_guess), _order(None if others else order))
 
 
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -136,7 +161,20 @@ def _filled(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(texts, _NO_VALUE), None, texts)
 
 
-def _finite(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+def _order(day_first: bool | None) -> dict[str, str]:
+    return {} if day_first is None else {"day_first": str(day_first).lower()}
+
+
+def _in_range(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With NaN as null. Infinity is refused, and so is a date that Python cannot hold."""
+    if pa.types.is_timestamp(values.type):
+        seconds = as_floats(values)
+        if (is_outside := (seconds < _FIRST_SECOND) | (seconds >= _LAST_SECOND)).any():
+            raise cell_error(
+                int(is_outside.argmax()),
+                name,
+                "the date is outside the years 1 to 9999. Mend or empty the cell.",
+            )
     if not pa.types.is_floating(values.type):
         return values
     values = values.cast(pa.float64())
@@ -149,24 +187,26 @@ def _finite(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_nan(values), None, values)
 
 
-def _has_codes(texts: pa.ChunkedArray) -> bool:
-    """Whether some cell, such as 007, 0x1F or a 20-digit key, would lose by being read as a number."""
-    suspects = texts.filter(
-        pc.greater(pc.binary_length(texts), pc.if_else(pc.starts_with(texts, "0"), 1, 18))
+def _are_codes(texts: pa.ChunkedArray) -> bool:
+    """Whether they would lose by being read as numbers, as 007, 0x1F and a 20-digit key would."""
+    lengths = pc.binary_length(texts)
+    suspects = texts.filter(pc.greater(lengths, pc.if_else(pc.starts_with(texts, "0"), 1, 18)))
+    if pc.any(pc.match_substring_regex(suspects, "^(0[xX].*|9[0-9]{18}|[0-9]{20,})$")).as_py():
+        return True
+    # One 07 among other numbers is a slip, and not a code.
+    padded = pc.sum(pc.match_substring_regex(suspects, "^0[0-9]+$"), min_count=0).as_py()
+    return bool(
+        padded and (padded >= 0.1 * (len(texts) - texts.null_count) or pc.min(lengths) == pc.max(lengths))
     )
-    return bool(pc.any(pc.match_substring_regex(suspects, "^(0[0-9]+|0[xX].*|[0-9]{20,})$")).as_py())
 
 
-def _has_twin_numbers(labels: pa.ChunkedArray) -> bool:
-    """Whether a few labels, such as 1.1 and 1.10, would become one as numbers. 1 and 1.0 are one."""
+def _are_more_than_numbers(labels: pa.ChunkedArray) -> bool:
+    """Whether numbers would lose a class: None, or one of 1.1 and 1.10. But 1 and 1.0 are one."""
     texts = labels.unique().drop_null()
-    spellings = {re.sub(r"\.0*$", "", each.strip()) for each in texts[: _FEW_VALUES + 1].to_pylist()}
+    spellings = {re.sub(r"(?<=[0-9])\.0*$", "", each.strip()) for each in texts[:_FEW_VALUES].to_pylist()}
     fractions = [each for each in spellings if "." in each]
-    return len(texts) <= _FEW_VALUES and len({each.rstrip("0") for each in fractions}) < len(fractions)
-
-
-def _is_vast(numbers: pa.ChunkedArray) -> bool:
-    return pa.types.is_floating(numbers.type) and (pc.max(numbers[:SAMPLE_ROWS]).as_py() or 0) >= 1e19
+    has_twins = len({each.rstrip("0") for each in fractions}) < len(fractions)
+    return len(texts) <= _FEW_VALUES and (has_twins or not spellings.isdisjoint(("None", "none", "-")))
 
 
 def _are_strays(words: pa.ChunkedArray, filled: pa.ChunkedArray) -> bool:
@@ -176,21 +216,12 @@ def _are_strays(words: pa.ChunkedArray, filled: pa.ChunkedArray) -> bool:
     return len(words.unique()) <= 3 and len(filled.unique()) > _FEW_VALUES
 
 
-def _without_unit(
-    name: str, filled: pa.ChunkedArray, sample: pa.ChunkedArray, least_distinct: float = 0.5
-) -> Converted | None:
-    """The column less a unit that every value has. With few values, "36 months" is better left a category."""
-    if not len(sample) or len(sample.unique()) <= min(_FEW_VALUES, len(sample)) * least_distinct:
-        return None
-    for texts in (sample, filled):
-        parts = pc.extract_regex(texts, _UNIT)
-        before, numbers, after = parts.flatten()
-        units = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
-        if parts.null_count > texts.null_count or len(units) != 1 or not units[0]:
-            return None
-    return Converted(
-        numbers, [f"Column {quote(name)} is read as numbers, without {quote(units[0].strip())}."]
-    )
+def _unit_of(texts: pa.ChunkedArray) -> str:
+    """The one that every cell has, or ""."""
+    parts = pc.extract_regex(texts, _UNIT)
+    before, _, after = parts.flatten()
+    units: list[str] = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
+    return units[0].strip() if parts.null_count == texts.null_count and len(units) == 1 else ""
 
 
 def _seconds(texts: list[str | None], day_first: bool) -> list[float]:

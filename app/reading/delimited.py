@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import clevercsv
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from app.errors import InvalidError
@@ -37,9 +38,13 @@ def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
     if b'"' not in text:
         check_count("The file", text.count(b"\n") - HEAD_ROWS, "rows", settings)
 
-    def parse(source: str) -> "Reader":
+    def parse(source: str, *, strict: bool = False) -> "Reader":
         return csv.reader(
-            io.StringIO(source, newline=""), delimiter=separator, quotechar=quote_mark, skipinitialspace=True
+            io.StringIO(source, newline=""),
+            delimiter=separator,
+            quotechar=quote_mark,
+            skipinitialspace=True,
+            strict=strict,
         )
 
     csv.field_size_limit(_BLOCK_BYTES)
@@ -48,7 +53,10 @@ def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
         sheet = read_grid(list(parse(re.sub(r" +(?=[\r\n]|$)", "", text.decode()))), options.header)
     else:
         sheet = _read_with_arrow(text, parse(head), options, settings)
-    sheet.has_semicolons = separator == ";"
+    sheet.separator = separator
+    # A quote that is left open swallows the rows after it, and neither reader objects.
+    if quote_mark.encode() in text and _has_line_breaks(sheet, text):
+        _check_quotes(parse(text.decode(), strict=True))
     return sheet
 
 
@@ -85,7 +93,7 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
 
     separator, skipped, ragged = head.dialect.delimiter, ends[layout.start], []
     above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % skipped, text)
-    data = pa.py_buffer(text)[above.end() if above else 0 :]
+    data = pa.py_buffer(text if width > 1 else text.rstrip())[above.end() if above else 0 :]
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         if not row.text.strip(f'{separator} \t"\x1a'):
@@ -105,6 +113,8 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
                 delimiter=separator,
                 quote_char=head.dialect.quotechar,
                 newlines_in_values=True,
+                # With one column, an empty line is a missing value.
+                ignore_empty_lines=width > 1,
                 invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(
@@ -119,7 +129,6 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
         raise ragged_error(
             _line_of(text, ragged[0].text), ragged[0].actual_columns, width, ragged[0].text
         ) from None
-    _refuse_open_quote(table)
     return layout.sheet(table.columns)
 
 
@@ -130,10 +139,20 @@ def _line_of(text: bytes, row: str) -> int:
     return 1 + (text.count(b"\n", 0, end) or text.count(b"\r", 0, end))
 
 
-def _refuse_open_quote(table: pa.Table) -> None:
-    """Arrow lets a quote that opens in the last column run on to the end of the file."""
-    last = table.columns[-1][-1].as_py() if table.num_rows else None
-    if last and (last.endswith(("\n", "\r")) or last.count("\n") > HEAD_ROWS):
+def _has_line_breaks(sheet: Sheet, text: bytes) -> bool:
+    lines = (text.count(b"\n") or text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
+    if lines <= sheet.rows + sheet.has_header:
+        return False
+    texts = (each for each in sheet.columns.values() if pa.types.is_string(each.type))
+    return any(pc.any(pc.match_substring_regex(each, "[\r\n]")).as_py() for each in texts)
+
+
+def _check_quotes(rows: "Reader") -> None:
+    finished = 0
+    try:
+        for _ in rows:
+            finished = rows.line_num
+    except csv.Error:
         raise InvalidError(
-            f"Row {table.num_rows - 1} opens a quote that is never closed. Close or remove it."
-        )
+            f"Line {finished + 1} opens a quote that is never closed properly. Close or remove it."
+        ) from None

@@ -84,7 +84,8 @@ def _first_of_table(rows: Sequence[Sequence[str]], filled: list[int]) -> int:
     for number, count in enumerate(filled):
         # A short row such as "Author, Ann" is a title only if a full row of words follows it.
         is_short = count <= max(width / 2, 2) and any(heading > number for heading in headings)
-        if count == width or (count > 1 and not is_short):
+        is_indexed = count == width - 1 > 1 and len(rows[number]) == width and not rows[number][0]
+        if count == width or is_indexed or (count > 1 and not is_short):
             return number
     return 0
 

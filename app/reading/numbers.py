@@ -34,45 +34,56 @@ class NumberReader:
     """Reads a sheet's text columns. Those that show their decimal mark settle it for those that do not."""
 
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
-        self._given, self._has_semicolons = options.decimal, sheet.has_semicolons
+        self._given, self._separator = options.decimal, sheet.separator
         self._heads = [
             each[:SAMPLE_ROWS].combine_chunks()
             for each in sheet.columns.values()
             if pa.types.is_string(each.type)
         ]
 
-    def read_plain(self, texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    def read_plain(self, texts: pa.ChunkedArray, usual_mark: str = "") -> pa.ChunkedArray | None:
         """The quick way, for a column such as a program writes. None for any other."""
         with suppress(pa.ArrowInvalid):
-            if self._given == "." or not (self._given or self._has_semicolons or self._has_commas):
+            if self._given == "." or not (
+                self._given or self._may_group_by_points(usual_mark) or self._has_commas
+            ):
                 texts[:20].cast(pa.float64())
                 return _cast(texts)
         return None
 
-    def read(self, name: str, texts: pa.ChunkedArray) -> pa.ChunkedArray:
-        """A cell that is no number becomes null."""
+    def read(self, name: str, texts: pa.ChunkedArray, usual_mark: str) -> tuple[pa.ChunkedArray, str]:
+        """The numbers, with null for a cell that is none, and their mark. `usual_mark` breaks a tie."""
         marks = [self._given] if self._given else [".", ","]
         fits = {mark: is_number(texts, mark) for mark in marks}
         counts = {mark: pc.sum(fits[mark], min_count=0).as_py() for mark in marks}
         best = [mark for mark in marks if counts[mark] == max(counts.values())]
-        mark = best[0] if len(best) == 1 else self._settle(name, texts.filter(fits["."]))
+        mark = best[0] if len(best) == 1 else self._settle(name, texts.filter(fits["."]), usual_mark)
         digits = pc.replace_substring_regex(
             pc.if_else(fits[mark], texts, None), f"[{_SPACES}+{',' if mark == '.' else '.'}]", ""
         )
-        return _cast(pc.replace_substring(pc.replace_substring(digits, ",", "."), "−", "-"))
+        return _cast(pc.replace_substring(pc.replace_substring(digits, ",", "."), "−", "-")), mark
 
-    def _settle(self, name: str, numbers: pa.ChunkedArray) -> str:
+    def _settle(self, name: str, numbers: pa.ChunkedArray, usual_mark: str) -> str:
         marked = numbers.filter(pc.match_substring_regex(numbers, "[.,]"))
-        if not len(marked):
-            return "."
         if len(self._shown) == 1:
             return next(iter(self._shown))
-        if not (self._shown or self._has_semicolons or pc.any(pc.match_substring(marked, ",")).as_py()):
+        is_doubtful = (
+            self._shown
+            or self._may_group_by_points(usual_mark)
+            or pc.any(pc.match_substring(marked, ",")).as_py()
+        )
+        if not (len(marked) and is_doubtful):
             return "."
+        if usual_mark:
+            return usual_mark
         raise InvalidError(
             f"Column {quote(name)}: {quote(marked[0])} may have a decimal mark or a thousands separator. "
             'Set "decimal" to "." or ",".'
         )
+
+    def _may_group_by_points(self, usual_mark: str) -> bool:
+        """Files with semicolons often come from where 1.234 is a thousand and more."""
+        return self._separator == ";" or (usual_mark == "," and self._separator != ",")
 
     @cached_property
     def _has_commas(self) -> bool:

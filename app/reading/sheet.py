@@ -60,8 +60,7 @@ class Sheet:
     """Columns that the format declares to be categories."""
     is_typed: bool = False
     """Whether the format tells the text "1" from the number 1."""
-    has_semicolons: bool = False
-    """Such files often come from where 1.234 is a thousand and more."""
+    separator: str | None = None
     blank_rows: pa.ChunkedArray | None = None
     """Marks the rows that hold separators and nothing else."""
     notes: list[str] = field(default_factory=list)
@@ -74,6 +73,7 @@ class Sheet:
 def named(names: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
     """A column with no name is called after its place, or dropped if it is empty too."""
     cleaned = [normalize("NFC", " ".join(name.replace("\0", " ").splitlines()).strip()) for name in names]
+    "".join(cleaned).encode()  # raises for a lone surrogate, which JSON can hold and Arrow cannot
     pairs = [
         (name or ("index" if place == 1 and "index" not in cleaned else f"column_{place}"), column)
         for place, (name, column) in enumerate(zip(cleaned, columns, strict=True), start=1)

@@ -2,6 +2,7 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
@@ -11,6 +12,8 @@ from app.errors import InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
 from app.limits import check_count
+from app.reading.columns import ColumnReader
+from app.reading.sheet import ReadOptions, Sheet
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
 from core import catalogue, parameters, training
@@ -79,5 +82,14 @@ def load_examples(
             f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
             f"Candidates: {listing(likely or table.column_names)}."
         )
+    if target != dataset.target and (texts := datasets.spellings(db, dataset).get(target)) is not None:
+        # Labels are read more carefully than other cells, and the upload did not know that these were labels.
+        with suppress(InvalidError):
+            labels = (
+                ColumnReader(Sheet({target: texts}), ReadOptions())
+                .infer(target, texts, is_target=True)
+                .values
+            )
+            table = table.set_column(table.column_names.index(target), target, labels)
     ignored = [column["name"] for column in dataset.columns if column["type"] == "ignored"]
     return target, examples_of(table, target, [*exclude, *ignored])

@@ -22,7 +22,7 @@ import rich.progress
 
 from twinserve_client.errors import ApiError, JobFailedError, JobTimeoutError, UnreachableError
 from twinserve_client.replies import Dataset, Job, Prediction, Version
-from twinserve_client.tables import DataFrame, Table, file_of, json_of
+from twinserve_client.tables import DataFrame, Table, file_of, json_of, rows_of
 
 Result = TypeVar("Result")
 Call = Generator[dict[str, Any] | float, httpx.Response | httpx.TransportError | None, Result]
@@ -77,7 +77,7 @@ class Calls:
                 content=file.read_bytes() if isinstance(file, Path) else file,
             )
         else:
-            reply = yield from self._send("POST", "/predict", **_json({**query, "rows": _without_nan(rows)}))
+            reply = yield from self._send("POST", "/predict", **_json({**query, "rows": rows_of(rows)}))
         return Prediction.model_validate_json(reply.content)
 
     def score(
@@ -191,13 +191,3 @@ def _id_of(dataset: Dataset | str) -> str:
 
 def _json(document: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
     return {"content": json_of(document), "headers": {"Content-Type": "application/json", **(headers or {})}}
-
-
-def _without_nan(rows: Iterable[Any]) -> list[Any]:
-    """Python's tables mark a missing value with NaN, and JSON with null."""
-    return [
-        {name: None if cell != cell else cell for name, cell in row.items()}
-        if isinstance(row, Mapping)
-        else [None if cell != cell else cell for cell in row]
-        for row in (rows.tolist() if hasattr(rows, "tolist") else rows)
-    ]

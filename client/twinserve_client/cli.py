@@ -100,7 +100,12 @@ def predict(
             typer.echo(answer.model_dump_json(exclude_none=True))
             return
         # Batch scoring has no limit of size, and carries the file's identifiers into the output.
-        dataset = client.upload(file, name="twinctl-predict", **_pairs(read))
+        # Categories and dates stay text, for the model to read as it read its training file.
+        types = {each.name: "category" for each in client.model(model).features if each.type != "number"}
+        dataset = client.upload(file, name="twinctl-predict", types=types, **_pairs(read))
+        for warning in dataset.warnings:
+            if "passed over" in warning:
+                typer.echo(_printable(warning), err=True)
         try:
             is_parquet = output is not None and output.suffix.lower() == ".parquet"
             scored = client.score(

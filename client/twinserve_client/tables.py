@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from collections.abc import Iterable, Mapping
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,19 +28,45 @@ def file_of(table: Table) -> Path | bytes:
         return _as_json(table)
     import pyarrow as pa
 
-    # A pandas index is not one of the table's columns.
-    arrow = pa.Table.from_pandas(table, preserve_index=False) if hasattr(table, "iloc") else pa.table(table)
+    try:
+        # A pandas index is not one of the table's columns.
+        arrow = (
+            pa.Table.from_pandas(table, preserve_index=False) if hasattr(table, "iloc") else pa.table(table)
+        )
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        # JSON can hold a column of mixed types.
+        return _as_json(table)
     sink = io.BytesIO()
     with pa.ipc.new_stream(sink, arrow.schema) as writer:
         writer.write_table(arrow)
     return sink.getvalue()
 
 
+def rows_of(rows: Iterable[Any]) -> list[Any]:
+    """With null for a missing value, which Python's tables mark with NaN, NaT or NA. One dict is one row."""
+
+    def plain(cell: Any) -> Any:
+        return None if type(cell).__name__ == "NAType" or cell != cell else cell
+
+    return [
+        {name: plain(cell) for name, cell in row.items()}
+        if isinstance(row, Mapping)
+        else list(map(plain, row))
+        for row in (
+            [rows] if isinstance(rows, Mapping) else rows.tolist() if hasattr(rows, "tolist") else rows
+        )
+    ]
+
+
 def json_of(document: Any) -> bytes:
-    """Takes dates, and NumPy's arrays and scalars."""
-    return json.dumps(
-        document, default=lambda each: each.isoformat() if isinstance(each, date) else each.tolist()
-    ).encode()
+    """Takes dates, decimals, and NumPy's arrays and scalars."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, date):
+            return value.isoformat()
+        return value.tolist() if hasattr(value, "tolist") else float(value)
+
+    return json.dumps(document, default=plain).encode()
 
 
 def _as_json(frame: Any) -> bytes:

@@ -100,3 +100,37 @@ def test_a_bad_cell_in_a_csv_body_is_named(shop):
     body = FRAME[:3].assign(spent=[1, "lots", 3]).to_csv(index=False)
 
     assert_refused(shop.post("/predict?model=shop", content=body), 422, 'Row 1, column "spent": "lots"')
+
+
+def test_a_small_file_is_read_as_the_training_file_was(api):
+    rows = [
+        (f"{(36, 60)[row % 2]} months", f"{1 + row // 10}.{row % 10}00,5 g", row % 3 == 0)
+        for row in range(60)
+    ]
+    lines = [f"{term}\t{weight}\t{flag}\t{term[0]}{weight < '4'}{flag}\n" for term, weight, flag in rows]
+    api.train(dataset=api.upload("term\tweight\tflag\ty\n" + "".join(lines))["id"], model="spelt")
+    expected = ["3TrueTrue", "6FalseFalse"]
+
+    assert (
+        api.predict("spelt", [["36 months", "1200 g", 1], ["60 months", 5900, 0]])["predictions"] == expected
+    )
+    file = "flag\tweight\tterm\nTrue\t1.200 g\t36 months\nFalse\t5.900 g\t60 months\n"
+    assert api.post("/predict?model=spelt", content=file).json()["predictions"] == expected
+    assert_refused(api.post("/predict?model=spelt", content=file.replace(" g", " kg")), 422, "kg")
+    output = batch(api, file.replace(".", ""), model="spelt")
+    assert pd.read_csv(io.StringIO(api.get(output).text))["prediction"].tolist() == expected
+
+
+def test_a_header_of_numbers_is_not_scored_as_a_row(api):
+    file = "2023,2024,label\n" + "".join(f"{row},{-row},{row > 9}\n" for row in range(20))
+    api.train(dataset=api.upload(file)["id"], model="years")
+
+    assert api.post("/predict?model=years", content="2024,2023\n-19,19\n").json()["predictions"] == ["True"]
+
+
+def test_a_target_that_is_named_at_training_keeps_its_classes(api):
+    dataset = api.upload(
+        "x,grade\n" + "".join(f"{row % 4},{('1.1', '1.10', '2', 'None')[row % 4]}\n" for row in range(20))
+    )
+
+    assert api.train(dataset=dataset["id"], target="grade")["classes"] == ["1.1", "1.10", "2", "None"]

@@ -190,6 +190,29 @@ def test_labels_that_are_one_number_are_still_two_labels(read):
     assert read("a,y\n1,1.1\n2,1.10\n")[1]["y"] == ["1.1", "1.10"]
 
 
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ('a,y\n"two\nlines, here",x\nb,z\n', ["two\nlines, here", "b"]),
+        (",a,kind\nr0,red,p\nr1,blue,q\n", ["red", "blue"]),
+        (
+            "a,y\n9876543210987654321,x\n1234567890123456789,z\n",
+            ["9876543210987654321", "1234567890123456789"],
+        ),
+        ("a,y\n07,x\n" + "5,x\n12,z\n" * 10, [7, *[5, 12] * 10]),
+    ],
+    ids=["line break", "unnamed text index", "long keys", "one padded number"],
+)
+def test_cells_that_are_easy_to_misread(read, file, expected):
+    assert read(file)[1]["a"] == expected
+
+
+def test_a_guess_is_reported(read):
+    assert "in the future" in read("born,y\n25/03/67,x\n14/07/72,z\n")[0].warnings[0]
+    censored = "".join(f"{cell},x\n" for cell in [*range(40), "<5", "<10", ">900", "trace"])
+    assert "mostly numbers" in read(f"dose,kind\n{censored}")[0].warnings[0]
+
+
 def test_one_columns_decimal_mark_settles_anothers(read):
     assert read("a;b;y\n1.234;0,5;x\n12;1,25;z\n")[1]["a"] == [1234, 12]
 
@@ -199,13 +222,17 @@ def test_one_columns_decimal_mark_settles_anothers(read):
     [
         ("id,a,y\n1,2,x\n2,3,z\nTotal,5,\n", "totals"),
         ('a,y\n1,"x\n2,z\n3,x\n', "never closed"),
+        ('a,y\n1,"great\n2,z\n3,12" pipe\n4,x\n', "Line 2 opens a quote"),
+        ('a y\n1 "great\n2 z\n3 x\n', "Line 2 opens a quote"),
+        ("a,y\n0000-01-01,x\n2024-01-01,z\n", "years 1 to 9999"),
+        ('[{"\\ud800": 1, "y": 1}]', "cannot be decoded"),
         ("a,y\n2024-02-30,x\n2024-01-01,z\n", '"2024-02-30" is not a date'),
         ('{"a": 1, "y": 0}\n{"a": 2, "y": \n', "Line 2 is not valid JSON"),
         (written(FRAME.to_parquet)[:-20], "damaged"),
         (workbook(sales=FRAME)[:-50], "not a workbook"),
         (bytes(range(256)) * 4 + bytes(100), "known format|damaged|Line"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_damaged_file_is_named_as_such(read, file, cause):
     with pytest.raises((ServiceError, CoreError), match=cause):

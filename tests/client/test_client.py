@@ -2,6 +2,7 @@ import asyncio
 import json
 import subprocess
 import threading
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
@@ -52,6 +53,15 @@ def test_the_main_job_from_a_data_frame_without_blocking(api, monkeypatch, has_a
     assert [each.type for each in version.features] == ["number", "number", "category", "category", "date"]
     assert by_frame == by_records
     assert (frame["y"] == by_frame.predictions).mean() > 0.85
+
+
+def test_rows_may_hold_what_pandas_and_databases_give(client):
+    row = SETOSA | {"sepal_length": Decimal("5.1"), "sepal_width": pd.NA}
+    mixed = pd.DataFrame([SETOSA | {"note": 1}, SETOSA | {"note": "x"}])
+
+    assert (
+        client.predict("iris", row).predictions + client.predict("iris", mixed).predictions == ["setosa"] * 3
+    )
 
 
 def test_each_kind_of_failure_has_its_own_error(client, tmp_path):
@@ -119,4 +129,4 @@ def test_twinctl_trains_scores_promotes_and_fails_loudly(api, tmp_path):
     twinctl("promote", "ctl", "1", "--alias", "staging")
     assert json.loads(twinctl("models", "ctl", "--json").stdout)[0]["aliases"] == ["live", "staging"]
     failed = twinctl("predict", "ctl", DATA / "iris.csv")
-    assert (failed.returncode, 'needs the column "spent"' in failed.stderr) == (1, True)
+    assert (failed.returncode, 'no column "town"' in failed.stderr) == (1, True)
