@@ -1,10 +1,9 @@
 """Run migrations on the service's connection or, under the `alembic` command, on the configured database."""
 
-from contextlib import nullcontext
+from importlib import import_module
 
 from alembic import context
 
-import app.main  # noqa: F401 - defines every feature's tables
 from app import database
 from app.settings import Settings
 
@@ -14,9 +13,12 @@ def is_ours(name: str | None, kind: str, _: object) -> bool:
     return kind != "table" or name in database.Table.metadata.tables
 
 
-given = context.config.attributes.get("connection")
-with nullcontext(given) if given else database.connect(Settings()).begin() as connection:
-    context.configure(
-        connection, target_metadata=database.Table.metadata, include_name=is_ours, render_as_batch=True
-    )
+if given := context.config.attributes.get("connection"):
+    context.configure(given)
     context.run_migrations()
+else:
+    import_module("app.main")  # defines every feature's tables, for autogenerate to compare with
+    with database.connect(Settings()).begin() as connection:
+        metadata = database.Table.metadata
+        context.configure(connection, target_metadata=metadata, include_name=is_ours, render_as_batch=True)
+        context.run_migrations()

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
+import structlog
 from fastapi import Depends, FastAPI, Request
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
@@ -115,7 +116,10 @@ async def _do_chores(guard: Guard, traffic: Traffic) -> None:
     async def repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
-            await chore()
+            try:
+                await chore()
+            except Exception:
+                structlog.get_logger().exception("Unexpected error in a background chore")
 
     await asyncio.gather(repeat(reload_keys, 0.5), repeat(traffic.flush, 2))
 

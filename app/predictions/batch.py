@@ -85,7 +85,7 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
 def _columns_for(
     encoder: Encoder, table: pa.Table, spellings: dict[str, pa.ChunkedArray]
 ) -> dict[str, pa.ChunkedArray]:
-    """The dataset was read without the model, so the model's categories are taken as written."""
+    """The dataset was read without the model, so its categories are taken as written."""
     columns = {name: table[name] for name in encoder.names}
     for feature in encoder.features:
         if feature.type == "category":
@@ -94,7 +94,7 @@ def _columns_for(
             unit := writing_of(table.field(feature.name))["unit"]
         ) not in ("", feature.unit):
             raise InvalidError(
-                f"Column {quote(feature.name)} is in {quote(unit)}, and the training data was not. Convert it."
+                f"Column {quote(feature.name)} is in {quote(unit)}, unlike the training data. Convert it."
             )
     return columns
 

@@ -21,7 +21,7 @@ _MOST_FAULTS = 5
 @dataclass(frozen=True)
 class LabelDoubts:
     scores: Floats
-    """From 0 to 1. Above ½, another class is likelier than the row's label."""
+    """The probability that the row is of another class than its label says."""
     suggested: Ints
 
 
@@ -37,7 +37,7 @@ def doubt_labels(fitted: PlaneClassifier, rows: Floats, labels: Ints) -> LabelDo
         ) / 2
     own = chances[np.arange(len(rows)), labels]
     chances[np.arange(len(rows)), labels] = -1
-    return LabelDoubts((1 + chances.max(axis=1) - own) / 2, chances.argmax(axis=1))
+    return LabelDoubts(1 - own, chances.argmax(axis=1))
 
 
 def _left_out_chances(design: Design, ridge: float) -> Floats:

@@ -1,8 +1,10 @@
 import gzip
+import socket
 
 import pandas as pd
 import pytest
 
+from benchmarks.server import eventually
 from tests.app.replies import assert_refused
 from tests.samples import DATA
 
@@ -99,3 +101,14 @@ def test_an_upload_past_the_limit_is_refused_however_it_comes(api):
     large = b"a,y\n" + b"1,x\n" * 2**20
     for content in (large, iter([large]), gzip.compress(large)):
         assert_refused(api.post("/datasets", content=content), 413, "4.0 MiB.*TWINSERVE_MAX_UPLOAD_SIZE")
+
+
+def test_an_upload_that_is_cut_off_leaves_nothing(api):
+    with socket.create_connection(("127.0.0.1", api.base_url.port)) as connection:
+        head = (
+            "POST /datasets?name=cut HTTP/1.1\r\nHost: localhost\r\nX-Request-ID: cut\r\nContent-Length: 999"
+        )
+        connection.sendall(f"{head}\r\n\r\na,y\n1,x\n2,z\n".encode())
+    eventually(lambda: '"request_id": "cut"' in api.log.read_text())
+
+    assert api.get("/datasets/cut").status_code == 404

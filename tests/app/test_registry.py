@@ -1,5 +1,8 @@
+import asyncio
+import gc
 import json
 import re
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import reduce
@@ -7,10 +10,14 @@ from operator import getitem
 
 import numpy as np
 import onnxruntime
+import pytest
 import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.database import connect, open_sessions
+from app.registry.served import ModelCache
+from app.settings import Settings
 from core import artifact
 from tests.app.replies import assert_refused
 from tests.samples import DATA, SETOSA
@@ -150,3 +157,14 @@ def test_an_artifact_with_any_field_changed_and_a_true_checksum_is_refused_or_wo
         assert api.post("/predict", json={"model": "fuzzed", "rows": [[1, 2, 3, 4]] * 60}).status_code == 200
         for path in ("/models/fuzzed/drift", "/models/fuzzed/onnx", "/models"):
             assert api.get(path).status_code == 200
+
+
+@pytest.mark.parametrize(("room", "is_kept"), [(2**30, True), (1, False)])
+def test_the_cache_lets_go_of_a_model_when_it_has_no_room(api, room, is_kept):
+    api.train(dataset="iris", model="crowding")
+    cache = ModelCache(open_sessions(connect(Settings(database_url=api.database_url))), room)
+
+    first = weakref.ref(asyncio.run(cache.get("iris")))
+    asyncio.run(cache.get("crowding"))
+    gc.collect()
+    assert (first() is not None) == is_kept

@@ -31,6 +31,8 @@ def test_upload_train_and_predict_with_a_separate_worker_and_across_a_restart(se
     service.stop()
     api = service.serve("--job-slots", "0")
     assert [api.predict(algorithm, rows, probabilities=True) for algorithm in algorithms] == before
+    api.post("/predict/batch", json={"model": "rtelm", "dataset": "wdbc"}).raise_for_status()
+    assert "A job is using version 1" in api.delete("/models/rtelm").text
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)
