@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run test lint format bench
 
@@ -39,4 +39,4 @@ $(BIN)/python:
 # KServe's client needs an environment of its own. Without it, one test is skipped.
 .venv/kserve-client: | $(BIN)/python
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet --no-compile kserve
+	$@/bin/pip install --quiet kserve

@@ -1,8 +1,10 @@
 """The process in which a slot's jobs run. It stays warm, it can be killed, and its crash harms nothing."""
 
 import json
+import math
 import os
 import signal
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,10 +20,13 @@ from app.processes import CONTEXT, follow_parent
 from app.settings import Settings
 from core.resources import memory_budget
 
+_READY = b"ready"
+
 
 class Compute:
     _pipe: Connection
     _process: BaseProcess
+    _ready_at: float
     is_busy: bool
 
     def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
@@ -31,7 +36,7 @@ class Compute:
     def start(self, step: Step) -> None:
         if not self._process.is_alive():
             self.restart()
-        self.is_busy = True
+        self.is_busy, self._started_at = True, time.monotonic()
         with suppress(OSError):
             self._pipe.send_bytes(json.dumps(step).encode())
 
@@ -39,12 +44,19 @@ class Compute:
         """Whether the process is done with its job, or dead."""
         if not self._pipe.poll(seconds):
             return False
-        self.is_busy = False
         try:
-            self._pipe.recv_bytes()
+            if self._pipe.recv_bytes() == _READY:
+                self._ready_at = time.monotonic()
+                return self.wait(seconds)
+            self.is_busy = False
         except (EOFError, OSError):
             self.restart()
         return True
+
+    @property
+    def busy_seconds(self) -> float:
+        """How long its step has run. The time that the process took to start is not the step's."""
+        return time.monotonic() - max(self._started_at, self._ready_at)
 
     def restart(self) -> None:
         self.kill()
@@ -55,7 +67,7 @@ class Compute:
         self._process.join()
 
     def _spawn(self) -> None:
-        self.is_busy = False
+        self.is_busy, self._ready_at = False, math.inf
         self._pipe, far_end = CONTEXT.Pipe()
         self._process = CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
         self._process.start()
@@ -72,6 +84,7 @@ def _serve(pipe: Connection, settings: Settings, names: Mapping[str, str], threa
     engine = database.connect(settings)
     sessions, queue = database.open_sessions(engine), Queue(engine, settings)
     with threadpool_limits(threads), memory_budget(settings.memory_budget), suppress(EOFError):
+        pipe.send_bytes(_READY)
         while True:
             tasks.run(sessions, queue, by_kind, Step(*json.loads(pipe.recv_bytes())))
             pipe.send_bytes(b"")

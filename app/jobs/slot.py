@@ -101,12 +101,11 @@ class _Runner:
             if not steps.begin_attempt(db, self._queue, step):
                 return True
         self._compute.start(step)
-        deadline = time.monotonic() + self._time_limit
         while not self._compute.wait(_CANCEL_CHECK_SECONDS):
             if self._stopping.is_set():
                 return False
             with suppress(*OUTAGES):
-                if time.monotonic() > deadline:
+                if self._compute.busy_seconds > self._time_limit:
                     with self._sessions.begin() as db:
                         steps.fail(db, self._queue, step, _TOO_SLOW.format(self._time_limit))
                 # The process may itself have just ended the step, and be about to say so.

@@ -115,9 +115,8 @@ def test_each_class_has_its_own_cap(mislabelled):
 
 @pytest.mark.parametrize("algorithm", ["cwtelm", "fcwtelm", "rtelm", "telm", "ctsvm"])
 def test_objective_never_rises_on_a_set_large_enough_for_single_precision(algorithm):
-    fitted = ALGORITHMS[algorithm](layer="rbf", nodes=40).fit(*blobs(rows=4000, distance=1))
+    fitted = ALGORITHMS[algorithm](layer="rbf", nodes=40, solver="primal").fit(*blobs(rows=4000, distance=1))
 
-    assert fitted.solver_ == "primal"
     assert len(fitted.objective_path_) > 1
     assert never_rises(fitted.objective_path_)
 
@@ -134,6 +133,10 @@ def test_objective_never_rises_on_a_set_large_enough_for_single_precision(algori
 )
 def test_names_the_solver_that_produced_the_planes(wdbc, estimator, solver):
     assert estimator.fit(*wdbc).solver_ == solver
+
+
+def test_a_dual_with_thousands_of_active_rows_is_left_to_the_primal():
+    assert CWTELM(layer="linear").fit(*blobs(rows=4000, distance=1)).solver_ == "primal"
 
 
 @pytest.mark.parametrize("estimator", [CWTELM(), RTELM(solver="osqp"), ALGORITHMS["twin_ksocp"]()])

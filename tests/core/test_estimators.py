@@ -22,7 +22,8 @@ every_algorithm = pytest.mark.parametrize("estimator", ALGORITHMS.values(), ids=
 
 
 @parametrize_with_checks([estimator(nodes=30) for estimator in ALGORITHMS.values()])
-def test_conforms_to_scikit_learn(estimator, check):
+def test_conforms_to_scikit_learn(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
     check(estimator)
 
 

@@ -106,7 +106,7 @@ def test_a_study_resumes_after_a_crash_without_redoing_finished_cells(service):
 
 
 def test_a_job_that_always_dies_or_overruns_fails_and_the_next_one_runs(service):
-    service.environment |= {"TWINSERVE_JOB_TIME_LIMIT": "6", "TWINSERVE_MAX_OPEN_JOBS": "2"}
+    service.environment |= {"TWINSERVE_JOB_TIME_LIMIT": "4", "TWINSERVE_MAX_OPEN_JOBS": "2"}
     api = service.serve("--job-slots", "1")
     api.upload(blobs_csv(rows=2000), name="blobs")
     doomed = start_job(api, dataset="blobs", **ENDLESS)
@@ -123,7 +123,7 @@ def test_a_job_that_always_dies_or_overruns_fails_and_the_next_one_runs(service)
         eventually(lambda attempt=attempt: attempts() == attempt)
         compute_process(api.process).kill()
     assert "died 3 times" in job_of(api, doomed, wait=60)["error"]
-    assert "time limit of 6 s" in job_of(api, slow, wait=60)["error"]
+    assert "time limit of 4 s" in job_of(api, slow, wait=60)["error"]
     assert api.train(dataset="blobs", **QUICK)["version"] == 1
 
 
