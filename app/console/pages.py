@@ -58,4 +58,4 @@ def page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
 
 def error_page(error: Exception) -> HTMLResponse:
     status, detail, _ = problems.diagnose(error)
-    return page("error", status, detail=detail, needs_key=status in (401, 403))
+    return page("error", status, detail=detail, needs_key=status in (401, 403), is_unknown=status == 401)

@@ -58,7 +58,7 @@ def test_a_grid_spreads_over_the_workers_and_lets_other_jobs_through(service):
     api.upload(DATA / "iris.csv")
     eventually(lambda: service.log.read_text().count("Job slot ready") == 2)
     job = start_job(
-        api, dataset="iris", model="grid", grid={"sigma": [0.4 + each / 10 for each in range(12)]}, folds=3
+        api, dataset="iris", model="grid", grid={"sigma": [0.4 + each / 10 for each in range(24)]}, folds=3
     )
 
     api.train(dataset="iris", params={"layer": "linear"})
