@@ -41,6 +41,12 @@ def read(db: Session, owner_id: str, name: str = "") -> bytes:
     return b"".join(db.scalars(parts))
 
 
+def read_table(db: Session, owner_id: str, name: str = "") -> pa.Table | None:
+    """What `packed` made. None if there is no such blob."""
+    stored = read(db, owner_id, name)
+    return pa.ipc.open_file(stored).read_all() if stored else None
+
+
 def remove(db: Session, owner_id: str) -> None:
     """All of the owner's blobs."""
     db.execute(delete(BlobPart).filter_by(owner_id=owner_id))

@@ -66,10 +66,9 @@ def train(
     for done, (held, measured) in enumerate(folds, start=1):
         report("measuring", done, len(folds) + 1)
         model = fit(measured, examples, ~held).model
-        answers.append(answer(model, examples, held))
-        shuffled.append(
-            (model, model.encoder.read_table(examples.features.filter(held)), examples.labels[held])
-        )
+        codes = model.encoder.read_table(examples.features.filter(held))
+        answers.append((examples.labels[held], *model.labels_and_probabilities(codes)))
+        shuffled.append((model, codes, examples.labels[held]))
 
     truth, _, chances = map(np.concatenate, zip(*answers, strict=True))
     sample = np.random.default_rng(0).permutation(len(examples.labels))[:_CHARTED_ROWS]

@@ -23,17 +23,15 @@ def find(db: Session, ref: str) -> DatasetRecord:
 def load(db: Session, dataset: DatasetRecord, columns: list[str] | None = None) -> pa.Table:
     if columns == []:
         return pa.table({})
-    if not (stored := blobs.read(db, dataset.id)):
+    if (table := blobs.read_table(db, dataset.id)) is None:
         raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
-    table = pa.ipc.open_file(stored).read_all()
     return table.select(columns) if columns else table
 
 
 def spellings(db: Session, dataset: DatasetRecord) -> dict[str, pa.ChunkedArray]:
     """The text of columns that were stored as numbers or dates, but could be meant as categories."""
-    stored = blobs.read(db, dataset.id, SPELLINGS)
-    table = pa.ipc.open_file(stored).read_all() if stored else pa.table({})
-    return dict(zip(table.column_names, table.columns, strict=True))
+    table = blobs.read_table(db, dataset.id, SPELLINGS)
+    return {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
 
 
 def remove(db: Session, ref: str) -> None:

@@ -81,9 +81,9 @@ def store(db: Session, version: VersionRecord, found: dict[Kind, bytes]) -> None
 
 
 def load(db: Session, version: VersionRecord, kind: Kind) -> pa.Table:
-    if not (stored := blobs.read(db, version.id, kind)):
+    if (table := blobs.read_table(db, version.id, kind)) is None:
         raise NotFoundError("An imported version has no suspect rows. Ask the server that trained it.")
-    return pa.ipc.open_file(stored).read_all()
+    return table
 
 
 def as_items(table: pa.Table) -> Suspects:
