@@ -144,9 +144,18 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def _rows(self, X: ArrayLike) -> Floats:
+        # scikit-learn's checks cost five times what one row does, and a plain matrix needs none of them.
+        if type(X) is np.ndarray and self._is_plain(X):
+            return X
         check_is_fitted(self, "predictor_")
         rows: Floats = validate_data(self, X, dtype=np.float64, reset=False)
         return rows
+
+    def _is_plain(self, rows: NDArray[Any]) -> bool:
+        if not hasattr(self, "predictor_") or hasattr(self, "feature_names_in_"):
+            return False
+        fits = rows.dtype == np.float64 and rows.shape[1:] == self.predictor_.scaler.centre.shape
+        return fits and len(rows) > 0 and bool(np.isfinite(rows).all())
 
     def _class_weights(self, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
         if not isinstance(self.class_weight, dict):

@@ -10,6 +10,8 @@ from core.evaluation.metrics import confusion_of, f1_of
 
 MetricName = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "log_loss"]
 
+_MOST_LEAN = 0.2
+
 
 def stakes_of(metric: MetricName, labels: Ints, weights: Floats) -> Floats:
     """How much a mistake on each row matters."""
@@ -27,6 +29,19 @@ def loss_of(metric: MetricName, probabilities: Floats, labels: Ints, stakes: Flo
     if metric == "roc_auc" and len(present := np.unique(labels)) > 1:
         return 1 - float(roc_auc_score(truth[:, present], probabilities[:, present]))
     return float(((probabilities - truth) ** 2).sum(axis=1) @ stakes)
+
+
+def lean_of(metric: MetricName, probabilities: Floats, weights: Floats, class_sizes: Floats) -> Floats:
+    """What to add to the calibration's biases, so that the nearest ties go to the rarer class.
+
+    Accuracy is level around the best threshold, and a rare class's recall is not. So of the biases that the
+    held-out rows cannot tell apart, within one standard error, this takes the kindest to rare classes.
+    """
+    if metric != "accuracy":
+        return np.zeros(len(class_sizes))
+    rarity: Floats = 1 - class_sizes / class_sizes.max()
+    information = (probabilities @ rarity**2 - (probabilities @ rarity) ** 2) @ weights / weights.mean()
+    return rarity / float(max(information, _MOST_LEAN**-2) ** 0.5)
 
 
 def handicaps_of(metric: MetricName, logits: Floats, labels: Ints, class_sizes: Floats) -> Floats:

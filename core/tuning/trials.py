@@ -38,19 +38,20 @@ def best_trial(
     by_shape = zip(*resources.spread(score_fold, folds), strict=True)
     order = np.concatenate([np.flatnonzero(held) for held in folds])
     labels, weights = design.labels[order], design.weights[order]
-    stakes, class_sizes = (
-        goals.stakes_of(metric, labels, weights),
-        np.bincount(design.labels, design.weights).astype(float),
-    )
+    stakes = goals.stakes_of(metric, labels, weights)
+    class_sizes = np.bincount(design.labels, design.weights).astype(float)
 
     def assess(shape: Shape, by_fold: tuple[tuple[Floats, Floats], ...]) -> Trial:
         held_out = np.concatenate([scores for _, scores in by_fold])
-        start = by_fold[0][0] if len(by_fold) == 1 else None
-        calibration = calibrate(held_out, labels, weights)
-        logits = calibration.logits(held_out)
-        calibration = replace(calibration, handicaps=goals.handicaps_of(metric, logits, labels, class_sizes))
-        return Trial(
-            shape, goals.loss_of(metric, softmax(logits, axis=1), labels, stakes), calibration, start
+        fitted = calibrate(held_out, labels, weights)
+        logits = fitted.logits(held_out)
+        probabilities = softmax(logits, axis=1)
+        calibration = replace(
+            fitted,
+            biases=fitted.biases + goals.lean_of(metric, probabilities, weights, class_sizes),
+            handicaps=goals.handicaps_of(metric, logits, labels, class_sizes),
         )
+        start = by_fold[0][0] if len(by_fold) == 1 else None
+        return Trial(shape, goals.loss_of(metric, probabilities, labels, stakes), calibration, start)
 
     return min(map(assess, shapes, by_shape), key=lambda trial: trial.loss)
