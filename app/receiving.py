@@ -4,13 +4,15 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from fastapi import Depends, Request
 from python_multipart import parse_form
 from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
+
+FORM = "multipart/form-data"
 
 
 @dataclass
@@ -27,22 +29,24 @@ class Upload:
 
     def open(self) -> Contents:
         """The body is the file, or a form with the file in its field `file`."""
-        if not self.content_type.lower().startswith("multipart/form-data"):
-            return Contents(self.path.read_bytes(), "", {})
-        fields, files = list[Field](), list[File]()
-        try:
-            with self.path.open("rb") as body:
-                parse_form(
-                    {"Content-Type": self.content_type.encode("latin-1")}, body, fields.append, files.append
-                )
-        except ValueError as error:
-            raise InvalidError(f"The form cannot be read: {error}") from None
-        if [file.field_name for file in files] != [b"file"]:
-            raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
-        with files[0].file_object as stream:
-            stream.seek(0)
-            named = {_text(each.field_name): _text(each.value) for each in fields if each.value}
-            return Contents(stream.read(), _text(files[0].file_name), named)
+        with self.path.open("rb") as body:
+            if self.content_type.lower().startswith(FORM):
+                return read_multipart(body, self.content_type)
+            return Contents(body.read(), "", {})
+
+
+def read_multipart(body: BinaryIO, content_type: str) -> Contents:
+    fields, files = list[Field](), list[File]()
+    try:
+        parse_form({"Content-Type": content_type.encode("latin-1")}, body, fields.append, files.append)
+    except ValueError as error:
+        raise InvalidError(f"The form cannot be read: {error}") from None
+    if [file.field_name for file in files] != [b"file"]:
+        raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
+    with files[0].file_object as stream:
+        stream.seek(0)
+        named = {_text(each.field_name): _text(each.value) for each in fields if each.value}
+        return Contents(stream.read(), _text(files[0].file_name), named)
 
 
 def _text(value: bytes | None) -> str:

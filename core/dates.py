@@ -8,18 +8,16 @@ from core.errors import quote
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _PART = rf"([0-9]{{1,4}}|(?:{'|'.join(_MONTHS)})[a-z]*)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _WRITTEN = re.compile(
-    rf"{_PART}([-/. ]) ?{_PART},?\2 ?{_PART}"
-    r"(?:(?:t|,? )([0-9]{1,2})(:[0-9:.]+) ?([ap]m)? ?(z|utc|[-+][0-9:]+)?)?"
+    rf"{_WEEKDAY}{_PART}([-/. ]) ?{_PART},?\2 ?{_PART}"
+    r"(?:(?:t|,? )([0-9]{1,2})(:[0-9:.]+) ?([ap]m)? ?(z|utc|gmt|[-+][0-9:]+)?)?"
 )
-
-
-class AmbiguousDateError(ValueError):
-    pass
+_TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2}( ?[ap]m)?")
 
 
 def looks_like_date(text: str) -> bool:
-    match = _WRITTEN.fullmatch(text.lower())
+    match = _match(text)
     if not match:
         return False
     first, separator, middle, last = match.group(1, 2, 3, 4)
@@ -34,17 +32,23 @@ def as_seconds(cell: object, day_first: bool | None) -> float:
     """NaN for a missing value. `day_first` settles a date such as 03/04/2024."""
     if cell is None or (isinstance(cell, str) and cell.strip() in MISSING_MARKS):
         return float("nan")
-    if isinstance(cell, date):
+    if isinstance(cell, date | time):
         cell = cell.isoformat()
-    if isinstance(cell, str) and (match := _WRITTEN.fullmatch(cell.strip().lower())):
+    if isinstance(cell, str) and (match := _match(cell)):
         first, _, middle, last, *clock = match.groups()
         orders = [day_first] if day_first is not None else [True, False]
         readings = {moment for order in orders if (moment := _read(first, middle, last, clock, order))}
         if len(readings) == 1:
             return readings.pop().timestamp()
         if readings:
-            raise AmbiguousDateError(f"{quote(cell)} may have the day or the month first. Write YYYY-MM-DD.")
+            raise ValueError(f"{quote(cell)} may have the day or the month first. Write YYYY-MM-DD.")
     raise ValueError(f"{quote(cell)} is not a date. Write YYYY-MM-DD, or null for a missing value.")
+
+
+def _match(text: str) -> re.Match[str] | None:
+    """A time with no date is on the first day of 1970."""
+    text = text.strip().lower()
+    return _WRITTEN.fullmatch(f"1970-01-01 {text}" if _TIME_OF_DAY.fullmatch(text) else text)
 
 
 def _read(first: str, middle: str, last: str, clock: list[str | None], day_first: bool) -> datetime | None:

@@ -21,6 +21,7 @@ _COUNTLESS = 5000
 @dataclass(frozen=True)
 class Examples:
     features: pa.Table
+    target: str
     labels: Ints
     """Each row's place in `classes`."""
     classes: list[Label]
@@ -31,15 +32,13 @@ class Examples:
     notes: list[str]
 
     def warnings(self) -> list[str]:
-        unlabelled = [f"Rows with no label, which training leaves out: {self.unlabelled:,}."] * bool(
-            self.unlabelled
-        )
+        unlabelled = [f"Rows with no label, which training leaves out: {self.unlabelled:,}."]
         leaks = [
             f"Column {quote(name)} all but gives the target away. "
             "If it will not be known when you predict, exclude it."
             for name in leaking_columns(self.features, self.labels)
         ]
-        return unlabelled + self.notes + leaks
+        return (unlabelled if self.unlabelled else []) + self.notes + leaks
 
 
 def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> Examples:
@@ -57,7 +56,9 @@ def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> 
     classes = column.unique().sort()
     labels = pc.index_in(column, classes).to_numpy()
     _check_classes(target, classes, np.bincount(labels))
-    return Examples(features, labels, classes.to_pylist(), row_numbers, len(table) - len(labelled), notes)
+    return Examples(
+        features, target, labels, classes.to_pylist(), row_numbers, len(table) - len(labelled), notes
+    )
 
 
 def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[str]]:

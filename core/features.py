@@ -4,7 +4,9 @@ A feature turns a cell into a code: a number, NaN for a missing one, or a catego
 """
 
 import math
+import re
 import struct
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,9 +18,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core import numbers
 from core.arrays import Floats
 from core.cells import MISSING_MARKS, as_category, as_number, cell_error
 from core.dates import as_seconds
+from core.errors import quote
 
 MOST_LEVELS = 64
 """Only this many of a column's categories, the most frequent, get a column in the matrix."""
@@ -26,23 +30,24 @@ OTHER = -1
 WRITING = ("unit", "decimal", "day_first")
 """The keys under which a field's metadata says how its file wrote it. The model expects the same again."""
 
+_THOUSAND_OR_FRACTION = re.compile(r"\s*[-+]?[0-9]+\.[0-9]{3}\s*")
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
 
 
 @dataclass(frozen=True)
-class Feature:
+class Feature(ABC):
     name: str
 
     type: ClassVar[str]
 
     @property
+    @abstractmethod
     def width(self) -> int:
         """How many columns of the matrix it fills."""
-        raise NotImplementedError
 
-    def code(self, cell: Any) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def code(self, cell: Any) -> float: ...
 
     def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
         codes: list[float] = []
@@ -83,18 +88,29 @@ class NumberFeature(Feature):
         return 1 + self.has_flag
 
     def code(self, cell: Any) -> float:
-        return as_number(
-            cell.strip().removeprefix(self.unit).removesuffix(self.unit) if isinstance(cell, str) else cell
-        )
+        return as_number(cell)
 
     def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        numbers = plain_numbers(cells) if self.type == "number" else None
-        return super().read_cells(cells) if numbers is None else numbers
+        if self.type == "number" and (plain := plain_numbers(cells)) is not None:
+            return plain
+        is_written = self.decimal and any(isinstance(cell, str) for cell in cells)
+        return super().read_cells(self._parsed(cells) if is_written else cells)
 
     def read_column(self, column: pa.ChunkedArray) -> Floats:
-        if is_numeric(column) and not np.isinf(numbers := as_floats(column)).any():
-            return numbers
+        if is_numeric(column) and not np.isinf(floats := as_floats(column)).any():
+            return floats
         return super().read_column(column)
+
+    def _parsed(self, cells: Sequence[Any]) -> list[Any]:
+        """With a number for each text that is written as the training file's were."""
+        texts = [cell.strip().encode(errors="replace") if isinstance(cell, str) else None for cell in cells]
+        bare = numbers.without_unit(pa.chunked_array([texts], pa.string()), self.unit)
+        pairs = list(zip(cells, numbers.parse(bare, self.decimal).to_pylist(), strict=True))
+        for row, (cell, number) in enumerate(pairs):
+            if self.decimal == "," and number is not None and _THOUSAND_OR_FRACTION.fullmatch(cell):
+                problem = f"{quote(cell)} may have a decimal mark or a thousands separator. Send a number."
+                raise cell_error(row, self.name, problem)
+        return [cell if number is None else number for cell, number in pairs]
 
 
 @dataclass(frozen=True)
@@ -147,10 +163,6 @@ class CategoryFeature(Feature):
         return places | {None: places.get("", OTHER)}
 
 
-def writing_of(declared: pa.Field) -> dict[str, str]:
-    return {key: (declared.metadata or {}).get(key.encode(), b"").decode() for key in WRITING}
-
-
 def fit_feature(declared: pa.Field, column: pa.ChunkedArray) -> Feature:
     if not (is_numeric(column) or pa.types.is_timestamp(column.type)):
         counts = category_counts(column)
@@ -159,10 +171,11 @@ def fit_feature(declared: pa.Field, column: pa.ChunkedArray) -> Feature:
         return CategoryFeature(
             declared.name, tuple(sorted([each for each in frequent if counts[each] > 1] or frequent[:1]))
         )
-    numbers, writing = as_floats(column), writing_of(declared)
-    present = numbers[~np.isnan(numbers)]
+    values = as_floats(column)
+    writing = {key: (declared.metadata or {}).get(key.encode(), b"").decode() for key in WRITING}
+    present = values[~np.isnan(values)]
     median = float(np.quantile(present, 0.5, method="lower")) if present.size else 0.0
-    has_flag = 0 < len(present) < len(numbers)
+    has_flag = 0 < len(present) < len(values)
     if is_numeric(column):
         return NumberFeature(
             declared.name, median, has_flag, unit=writing["unit"], decimal=writing["decimal"]
@@ -198,5 +211,5 @@ def as_floats(column: pa.ChunkedArray) -> Floats:
     """Numbers as they are and dates as seconds, with NaN for null."""
     if pa.types.is_timestamp(column.type):
         return as_floats(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
-    numbers: Floats = column.cast(pa.float64(), safe=False).to_numpy()
-    return numbers
+    floats: Floats = column.cast(pa.float64(), safe=False).to_numpy()
+    return floats

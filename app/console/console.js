@@ -25,8 +25,9 @@ const filled = (data) => [...data].filter(([, value]) => value !== "");
 const numbersIn = (text) => text.split(",").map((each) => (each.trim() && isFinite(each) ? Number(each) : each));
 
 function rowOf(form) {
+  // 8.500 stays text, for the model to judge: its training file may have meant 8500.
   const cell = ({ value, dataset }) =>
-    value.trim() === "" ? null : dataset.type === "number" && isFinite(value) ? Number(value) : value;
+    value.trim() === "" ? null : dataset.type === "number" && isFinite(value) && !/\.\d\d0$/.test(value) ? Number(value) : value;
   return Object.fromEntries([...form.querySelectorAll("[data-column]")].map((input) => [input.dataset.column, cell(input)]));
 }
 

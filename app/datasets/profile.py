@@ -15,6 +15,8 @@ _ID_NAME = re.compile(
     r"(row|serial|sr|s)?[\W_]*(no|nr|num|number)\.?|row)"
     r"|.*[a-z](ID|Id)"
 )
+_SERIAL_NAME = re.compile(r"column_1|.*(id|no\.?|nr|num|number)", re.IGNORECASE)
+"""Too loose to go by alone: it also fits acid and phone_number."""
 _SAMPLE_ROWS = 100_000
 _ENOUGH_ROWS = 20
 _SHOWN = 5
@@ -36,13 +38,16 @@ def describe(name: str, values: pa.ChunkedArray) -> Column:
     return column
 
 
-def set_aside(column: Column, values: pa.ChunkedArray, *, may_be_unnamed_id: bool) -> Column:
+def is_named_like_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def set_aside(column: Column, values: pa.ChunkedArray) -> Column:
     """The column, as `ignored` if it is an identifier, empty, constant or free text."""
     filled, sample = len(values) - column.missing, values[:_SAMPLE_ROWS].drop_null()
-    is_named_id = bool(_ID_NAME.fullmatch(column.name)) and (column.type == "category" or _is_whole(sample))
-    is_id_like = (
-        is_named_id or (may_be_unnamed_id and _are_serials(sample)) or _are_tokens(column, sample, filled)
-    )
+    is_named_id = is_named_like_id(column.name) and (column.type == "category" or _is_whole(sample))
+    is_serial = bool(_SERIAL_NAME.fullmatch(column.name)) and _are_serials(sample)
+    is_id_like = is_named_id or is_serial or _are_tokens(column, sample, filled)
     if filled and is_id_like and len(sample.unique()) >= 0.9 * len(sample):
         return column.model_copy(update={"type": "ignored", "reason": "It is an identifier.", "is_id": True})
 
@@ -73,11 +78,10 @@ def _are_serials(sample: pa.ChunkedArray) -> bool:
 
 
 def _are_tokens(column: Column, sample: pa.ChunkedArray, filled: int) -> bool:
-    """Whether they are single words that never repeat."""
-    return (
-        column.distinct == filled >= _ENOUGH_ROWS
-        and (pc.mean(pc.count_substring(sample, " ")).as_py() or 0) < 1
-    )
+    """Whether they are single words that never repeat, and not measurements that were left as text."""
+    if not column.distinct == filled >= _ENOUGH_ROWS:
+        return False
+    return not pc.mean(pc.match_substring_regex(sample, r" |^[^\pL]*[0-9][.,][0-9]+[^.,]*$")).as_py() > 0.5
 
 
 def _is_free_text(column: Column, filled: int) -> bool:

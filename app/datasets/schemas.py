@@ -1,11 +1,12 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, Json
 
-from app.reading.columns import ColumnType
 from app.reading.sheet import ReadOptions
 from app.schemas import Name, Reply
+
+ColumnType = Literal["number", "category", "date", "ignored"]
 
 
 class UploadOptions(ReadOptions):
@@ -20,6 +21,10 @@ class UploadOptions(ReadOptions):
         Json[dict[str, ColumnType]] | None,
         Field(description='Types to use in place of the inferred ones, as JSON: `{"zip": "category"}`.'),
     ] = None
+    as_written: Annotated[
+        bool,
+        Field(description="For a dataset that is only to be scored: leave its text for the model to read."),
+    ] = False
 
 
 class Frequent(Reply):

@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app import blobs
-from app.datasets.tables import SPELLINGS, DatasetRecord
+from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, NotFoundError
 from core.errors import quote, unknown
 
@@ -20,18 +20,10 @@ def find(db: Session, ref: str) -> DatasetRecord:
     raise NotFoundError(f"{message} POST /datasets uploads one.")
 
 
-def load(db: Session, dataset: DatasetRecord, columns: list[str] | None = None) -> pa.Table:
-    if columns == []:
-        return pa.table({})
-    if (table := blobs.read_table(db, dataset.id)) is None:
+def load(db: Session, dataset: DatasetRecord, blob: str = "") -> pa.Table:
+    if (table := blobs.read_table(db, dataset.id, blob)) is None:
         raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
-    return table.select(columns) if columns else table
-
-
-def spellings(db: Session, dataset: DatasetRecord) -> dict[str, pa.ChunkedArray]:
-    """The text of columns that were stored as numbers or dates, but could be meant as categories."""
-    table = blobs.read_table(db, dataset.id, SPELLINGS)
-    return {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
+    return table
 
 
 def remove(db: Session, ref: str) -> None:

@@ -4,9 +4,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database import Record
 
-SPELLINGS = "spellings"
-"""The blob with the original text of each converted column that has few values."""
-
 
 class DatasetRecord(Record):
     """Its cells are the blob of the same id: an Arrow IPC file."""

@@ -11,18 +11,23 @@ from sqlalchemy.orm import Session
 
 from app import blobs
 from app.database import Sessions
+from app.datasets import originals
 from app.datasets import service as datasets
+from app.datasets.profile import is_named_like_id
 from app.errors import ConflictError, InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
+from app.predictions import sheets
 from app.predictions.schemas import BatchRequest
+from app.reading.sheet import numbered
 from app.registry import service as registry
 from app.registry.references import Reference
-from core.encoding import Encoder, check_columns
-from core.errors import quote, unknown
-from core.features import NumberFeature, writing_of
+from core.arrays import Floats
+from core.encoding import check_columns
+from core.errors import unknown
+from core.model import Model
 
 KIND = "predict"
 
@@ -35,7 +40,9 @@ def start(db: Session, queue: Queue, request: BatchRequest, key: str | None) -> 
         return earlier.id
     version, dataset = registry.find(db, Reference.parse(request.model)), datasets.find(db, request.dataset)
     names = [column["name"] for column in dataset.columns]
-    check_columns([feature["name"] for feature in version.features], names)
+    # A file with no header is matched by order.
+    if names != numbered(len(version.features)):
+        check_columns([feature["name"] for feature in version.features], names)
     for name in request.keep:
         if name not in names:
             raise InvalidError(unknown("column", name, names))
@@ -47,25 +54,24 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     request, inputs = BatchRequest.model_validate(job.request), jobs.Inputs(**job.inputs)
     with sessions() as db:
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
-        model, table = registry.load(db, version), datasets.load(db, dataset)
-        columns = _columns_for(model.encoder, table, datasets.spellings(db, dataset))
-    carried = [each["name"] for each in dataset.columns if each["is_id"] or each["name"] in request.keep]
+        model = registry.load(db, version)
+        sheet, options = originals.load(db, dataset, datasets.load(db, dataset))
+    codes = sheets.codes_of(model.encoder, sheet, options)
+    # To a model that reads it, a column is no identifier, however seldom it repeats.
+    identifiers = {
+        each["name"]
+        for each in dataset.columns
+        if each["is_id"] and (is_named_like_id(each["name"]) or each["name"] not in model.encoder.names)
+    }
+    names = [name for name in sheet.columns if name in identifiers or name in request.keep]
 
-    codes, output = model.encoder.read_table(columns), io.BytesIO()
+    output = io.BytesIO()
     with ExitStack() as stack:
         writer = None
         for done in range(0, len(codes), _BLOCK_ROWS):
             report("predicting", done, len(codes))
-            labels, chances = model.labels_and_probabilities(codes[done : done + _BLOCK_ROWS])
-            answers = {"prediction": pa.array(model.classes).take(labels)}
-            if request.probabilities:
-                answers |= {
-                    f"probability_{name}": each for name, each in zip(model.classes, chances.T, strict=True)
-                }
-            block = table.slice(done, _BLOCK_ROWS)
-            block = pa.table(
-                {f"input_{name}" if name in answers else name: block[name] for name in carried} | answers
-            )
+            rows = slice(done, done + _BLOCK_ROWS)
+            block = _scored(model, codes[rows], {name: sheet.columns[name][rows] for name in names}, request)
             writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
             writer.write_table(block)
 
@@ -82,21 +88,16 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     return save
 
 
-def _columns_for(
-    encoder: Encoder, table: pa.Table, spellings: dict[str, pa.ChunkedArray]
-) -> dict[str, pa.ChunkedArray]:
-    """The dataset was read without the model, so its categories are taken as written."""
-    columns = {name: table[name] for name in encoder.names}
-    for feature in encoder.features:
-        if feature.type == "category":
-            columns[feature.name] = spellings.get(feature.name, columns[feature.name])
-        elif isinstance(feature, NumberFeature) and (
-            unit := writing_of(table.field(feature.name))["unit"]
-        ) not in ("", feature.unit):
-            raise InvalidError(
-                f"Column {quote(feature.name)} is in {quote(unit)}, unlike the training data. Convert it."
-            )
-    return columns
+def _scored(
+    model: Model, codes: Floats, carried: dict[str, pa.ChunkedArray], request: BatchRequest
+) -> pa.Table:
+    labels, chances = model.labels_and_probabilities(codes)
+    answers = {"prediction": pa.array(model.classes).take(labels)}
+    if request.probabilities:
+        answers |= {f"probability_{name}": each for name, each in zip(model.classes, chances.T, strict=True)}
+    return pa.table(
+        {f"input_{name}" if name in answers else name: each for name, each in carried.items()} | answers
+    )
 
 
 def output_of(db: Session, job_id: str) -> tuple[BatchRequest, bytes]:

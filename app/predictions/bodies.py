@@ -1,5 +1,6 @@
 """Read a `/predict` body, and write its reply."""
 
+import io
 import json
 import re
 from contextlib import suppress
@@ -12,11 +13,12 @@ import simdjson
 from fastapi import Response
 
 from app.errors import InvalidError
+from app.predictions import sheets
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.service import Answers
-from app.predictions.sheets import read_codes
 from app.reading import files
 from app.reading.binary import plain_floats
+from app.receiving import read_multipart
 from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings
@@ -65,20 +67,31 @@ class FileQuestion(JsonQuestion):
         is_plain = encoder.is_all_numbers and not self.is_packed
         if is_plain and (matrix := plain_floats(self.rows, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
-        return read_codes(encoder, self.rows, self.options, settings)
+        return sheets.codes_of(
+            encoder, sheets.read_sheet(encoder.names, self.rows, self.options, settings), self.options
+        )
+
+
+def read_form(options: FileOptions, content_type: str, body: bytes) -> FileQuestion:
+    contents = read_multipart(io.BytesIO(body), content_type)
+    options = validated(FileOptions, options.model_dump(exclude_unset=True) | contents.fields)
+    if not options.model:
+        raise InvalidError('The form needs the field "model", or the address ?model=NAME.')
+    return FileQuestion.of(options, contents.data)
 
 
 def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:
     """`options` are the query's, which stand in for the fields that the body leaves out."""
-    document = (len(body) > _MATRIX_FROM and _parse_with_matrix(body)) or parse_json(body)
+    document = (len(body) > _MATRIX_FROM and _parse_with_matrix(body)) or parse_json(
+        body, "A file needs ?model=NAME."
+    )
+    if options and options.model and (type(document) is not dict or "rows" not in document):
+        return FileQuestion.of(options, body)
     if type(document) is dict:
         if options:
             document = options.model_dump(include={"model", "probabilities"}, exclude_none=True) | document
-        model, rows, wanted = (
-            document.get("model"),
-            document.get("rows"),
-            document.get("probabilities", False),
-        )
+        model, rows = document.get("model"), document.get("rows")
+        wanted = document.get("probabilities", False)
         # The usual request is plain enough not to need pydantic, which is there to explain the others.
         if (
             type(model) is str
@@ -91,7 +104,7 @@ def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:
     return JsonQuestion(asked.model, asked.rows, asked.probabilities)
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes, remedy: str = "") -> Any:
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
@@ -99,7 +112,7 @@ def parse_json(body: bytes) -> Any:
             # json lets NaN and Infinity through, so that the encoder can name their row and column.
             return json.loads(body)
         except (ValueError, RecursionError):
-            raise InvalidError(f"The body is not valid JSON: {error}.") from None
+            raise InvalidError(f"The body is not valid JSON: {error}. {remedy}".strip()) from None
 
 
 def _parse_with_matrix(body: bytes) -> dict[str, Any] | None:

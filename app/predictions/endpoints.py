@@ -6,10 +6,12 @@ from fastapi import APIRouter, Request, Response
 from app.predictions import bodies
 from app.predictions.dispatch import dispatch
 from app.predictions.schemas import FileOptions, Prediction, PredictRequest
+from app.receiving import FORM
 from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])
 
+_FORM = FORM.encode()
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _OPENAPI = {
     "parameters": [
@@ -31,12 +33,20 @@ _OPENAPI = {
 async def predict(request: Request) -> Response:
     """Classify rows. Null is a missing value, and keys that the model does not use are ignored.
 
-    With `?model=`, the body may instead be a file in any format that `/datasets` takes.
+    With `?model=`, the body may instead be a file in any format that `/datasets` takes, bare or in a form.
     """
-    if not (query := request.scope["query_string"]):
+    query, content_type = (
+        request.scope["query_string"],
+        dict(request.scope["headers"]).get(b"content-type", b""),
+    )
+    if content_type.startswith(_FORM):
+        return await dispatch(
+            request, partial(bodies.read_form, _options_of(query), content_type.decode("latin-1"))
+        )
+    if not query:
         return await dispatch(request, bodies.read_json)
     options = _options_of(query)
-    if options.model and not request.headers.get("content-type", "").startswith("application/json"):
+    if options.model and not content_type.startswith(b"application/json"):
         return await dispatch(request, partial(bodies.FileQuestion.of, options))
     return await dispatch(request, partial(bodies.read_json, options=options))
 

@@ -1,49 +1,62 @@
-"""Read a file for a model: as an upload would be, except that the model says what each column is."""
+"""Read a file or a dataset for a model, which says what each column is and how it is usually written."""
 
 from contextlib import suppress
 
 import pyarrow as pa
 
 from app.errors import InvalidError
-from app.reading.columns import ColumnReader
+from app.reading.converting import filled, to_dates, to_numbers, trimmed
+from app.reading.decimals import DecimalMarks
 from app.reading.files import read_file
-from app.reading.sheet import ReadOptions, Sheet
+from app.reading.sheet import ReadOptions, Sheet, as_text
 from app.settings import Settings
+from core import numbers
 from core.arrays import Floats
-from core.encoding import Encoder
-from core.features import DateFeature, NumberFeature
+from core.encoding import Encoder, check_columns
+from core.errors import quote
+from core.features import DateFeature, Feature, NumberFeature
 
 
-def read_codes(encoder: Encoder, data: bytes, options: ReadOptions, settings: Settings) -> Floats:
-    sheet = _read_sheet(
-        encoder.names,
-        data,
-        options,
-        settings.model_copy(update={"max_upload_size": settings.max_predict_size}),
-    )
-    reader, columns = ColumnReader(sheet, options), sheet.columns
-    for feature in encoder.features:
-        cells = columns.get(feature.name)
-        if cells is None or not pa.types.is_string(cells.type):
-            continue
-        if isinstance(feature, DateFeature):
-            if options.day_first is not None or feature.day_first is None:
-                columns[feature.name] = reader.dates(feature.name, cells).values
-        elif isinstance(feature, NumberFeature):
-            columns[feature.name] = reader.numbers(
-                feature.name, cells, unit=feature.unit, usual_mark=feature.decimal
-            ).values
-    return encoder.read_table(columns)
-
-
-def _read_sheet(names: list[str], data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
-    """A first row that names one of the model's columns is a header. With none, order is what counts."""
+def read_sheet(names: list[str], data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+    """A first row that has one of the model's `names` is a header."""
+    settings = settings.model_copy(update={"max_upload_size": settings.max_predict_size})
     if options.header is None:
         with suppress(InvalidError):
             sheet = read_file(data, options.model_copy(update={"header": True}), settings)
             if not sheet.columns.keys().isdisjoint(names):
                 return sheet
-    sheet = read_file(data, options, settings)
-    if not sheet.has_header and len(sheet.columns) == len(names):
-        sheet.columns = dict(zip(names, sheet.columns.values(), strict=True))
-    return sheet
+    return read_file(data, options, settings)
+
+
+def columns_for(names: list[str], sheet: Sheet) -> list[pa.ChunkedArray]:
+    """By name or, with no header, by order."""
+    if sheet.has_header or len(sheet.columns) != len(names):
+        check_columns(names, list(sheet.columns))
+        return [sheet.columns[name] for name in names]
+    if sheet.rows and {as_text(each[0].as_py()) for each in sheet.columns.values()} == set(names):
+        raise InvalidError("The first row names the model's columns, but was read as data. Set header=true.")
+    return list(sheet.columns.values())
+
+
+def codes_of(encoder: Encoder, sheet: Sheet, options: ReadOptions) -> Floats:
+    marks = DecimalMarks(sheet, options)
+
+    def convert(feature: Feature, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        is_percent = isinstance(feature, NumberFeature) and feature.unit == "%"
+        if is_percent and sheet.is_workbook and numbers.unit_of(filled(trimmed(cells))) != "%":
+            raise InvalidError(
+                f"Column {quote(feature.name)}: the model reads 80% as 80, and a workbook may hold it as "
+                "0.8. Save the sheet as CSV."
+            )
+        if not pa.types.is_string(cells.type):
+            return cells
+        if isinstance(feature, DateFeature):
+            return to_dates(feature.name, cells, options.day_first, usual_order=feature.day_first).values
+        if isinstance(feature, NumberFeature):
+            return to_numbers(
+                feature.name, cells, marks, unit=feature.unit, usual_mark=feature.decimal
+            ).values
+        return cells
+
+    converted = map(convert, encoder.features, columns_for(encoder.names, sheet))
+    return encoder.read_table(dict(zip(encoder.names, converted, strict=True)))

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -57,10 +58,12 @@ def read_workbook(data: bytes, options: ReadOptions, settings: Settings) -> Shee
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
         for row in chosen.to_python()
     ]
-    return read_grid(whole, options.header)
+    return replace(read_grid(whole, options.header), is_workbook=True)
 
 
 def _measure_workbook(archive: zipfile.ZipFile, settings: Settings) -> None:
+    if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
+        raise InvalidError("The file is a zip archive. Send the table that is in it, plain or gzipped.")
     check_unpacked(sum(member.file_size for member in archive.infolist()), settings)
     for name in archive.namelist():
         if name.startswith("xl/worksheets/") and (extent := _EXTENT.search(archive.open(name).read(4096))):

@@ -18,7 +18,7 @@ from core.errors import quote
 
 HEAD_ROWS = 120
 
-_NUMBER = re.compile(r"[-+$€£]?[0-9.,' \u00a0\u202f]*[0-9]\.?([eE][-+]?[0-9]+)?%?")
+_NUMBER = re.compile(r"[-+($€£]{0,3}[0-9.,' \u00a0\u202f]*[0-9]\.?([eE][-+]?[0-9]+)?[%)]?")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _MOST_TITLES = 30
 
@@ -40,6 +40,7 @@ class Layout:
         if self.titles:
             sheet.notes.append(f"Lines above the table were passed over: {quote(' / '.join(self.titles))}.")
         _refuse_totals(sheet)
+        _refuse_second_header(sheet)
         return sheet
 
 
@@ -134,3 +135,17 @@ def _refuse_totals(sheet: Sheet) -> None:
             raise InvalidError(
                 f"The last row, {quote(cells[-1])}, holds totals and not an example. Remove it."
             )
+
+
+def _refuse_second_header(sheet: Sheet) -> None:
+    """Files that were joined end to end have one."""
+    is_header = None
+    for name, column in sheet.columns.items():
+        if not pa.types.is_string(column.type):
+            return
+        is_name = pc.equal(column, name)
+        is_header = is_name if is_header is None else pc.and_(is_header, is_name)
+        if not pc.any(is_header).as_py():
+            return
+    if len(sheet.columns) > 1:
+        raise InvalidError(f"Row {pc.index(is_header, True)} repeats the header. Remove it.")

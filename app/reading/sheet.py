@@ -16,6 +16,9 @@ from app.errors import InvalidError
 from app.schemas import Body
 from core.errors import quote
 
+SAMPLE_ROWS = 1000
+"""How many of a column's first cells are looked at, to judge what it holds."""
+
 
 def _known_encoding(name: str) -> str:
     try:
@@ -60,6 +63,7 @@ class Sheet:
     """Columns that the format declares to be categories."""
     is_typed: bool = False
     """Whether the format tells the text "1" from the number 1."""
+    is_workbook: bool = False
     separator: str | None = None
     blank_rows: pa.ChunkedArray | None = None
     """Marks the rows that hold separators and nothing else."""

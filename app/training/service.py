@@ -2,18 +2,19 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
+import pyarrow as pa
 from sqlalchemy.orm import Session
 
+from app.datasets import originals
 from app.datasets import service as datasets
 from app.datasets.tables import DatasetRecord
 from app.errors import InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
 from app.limits import check_count
-from app.reading.columns import ColumnReader
-from app.reading.sheet import ReadOptions, Sheet
+from app.reading.decimals import DecimalMarks
+from app.reading.inferring import infer_labels
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
 from core import catalogue, parameters, training
@@ -44,7 +45,7 @@ def start(settings: Settings, db: Session, queue: Queue, request: TrainRequest, 
     cells = cells_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
     dataset = datasets.find(db, request.dataset)
-    examples = load_examples(db, dataset, request.target, request.exclude)[1]
+    examples = load_examples(db, dataset, request.target, request.exclude)[0]
     check_feasible(estimators, examples, settings)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
@@ -73,23 +74,26 @@ def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassi
 
 def load_examples(
     db: Session, dataset: DatasetRecord, target: str | None, exclude: Sequence[str] = ()
-) -> tuple[str, Examples]:
-    """The target's name, and the rows to learn from."""
+) -> tuple[Examples, pa.Table]:
+    """The rows to learn from, and all the dataset's identifier columns as they were written."""
     table = datasets.load(db, dataset)
+    sheet, options = originals.load(db, dataset, table)
     if not (target := target or dataset.target):
         likely = [name for name in table.column_names if 1 < len(table[name].unique()) <= _LIKELY_CLASSES]
         raise InvalidError(
             f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
             f"Candidates: {listing(likely or table.column_names)}."
         )
-    if target != dataset.target and (texts := datasets.spellings(db, dataset).get(target)) is not None:
+    if (
+        target != dataset.target
+        and target in sheet.columns
+        and sheet.columns[target].type != table[target].type
+    ):
         # Labels are read more carefully than other cells, and the upload did not know that these were labels.
-        with suppress(InvalidError):
-            labels = (
-                ColumnReader(Sheet({target: texts}), ReadOptions())
-                .infer(target, texts, is_target=True)
-                .values
-            )
-            table = table.set_column(table.column_names.index(target), target, labels)
+        labels = infer_labels(target, sheet.columns[target], DecimalMarks(sheet, options)).values
+        table = table.set_column(table.column_names.index(target), target, labels)
     ignored = [column["name"] for column in dataset.columns if column["type"] == "ignored"]
-    return target, examples_of(table, target, [*exclude, *ignored])
+    identifiers = {
+        column["name"]: sheet.columns[column["name"]] for column in dataset.columns if column["is_id"]
+    }
+    return examples_of(table, target, [*exclude, *ignored]), pa.table(identifiers)

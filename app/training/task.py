@@ -3,10 +3,12 @@
 from importlib.metadata import version as installed
 from typing import Any
 
+import pyarrow as pa
 from sqlalchemy.orm import Session
 
 from app.database import Sessions
 from app.datasets import service as datasets
+from app.datasets.tables import DatasetRecord
 from app.diagnostics import suspects
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
@@ -24,12 +26,12 @@ _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", 
 
 
 def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
-    request, _, examples = _load(sessions, job)
+    request, _, examples, _ = _load(sessions, job)
     return GridSearch(estimator_of(request), examples, request.folds).score(cells_of(request.grid)[index])
 
 
 def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
-    request, source, examples = _load(sessions, job)
+    request, dataset, examples, identifiers = _load(sessions, job)
     tried = list(zip(cells_of(request.grid), parts, strict=False))
     if not tried:
         trained = training.train(estimator_of(request), examples, report)
@@ -49,23 +51,24 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         fit_seconds=fitted.seconds,
         metrics=trained.metrics,
         grid=grid,
-        dataset=source.model_copy(update={"warnings": examples.warnings()}),
+        dataset=Source(
+            id=dataset.id,
+            name=dataset.name,
+            target=examples.target,
+            rows=len(examples.labels),
+            unlabelled_rows=examples.unlabelled,
+            warnings=examples.warnings(),
+        ),
         libraries=_LIBRARIES,
         importance=trained.importance,
         curves=trained.curves,
         baseline=Baseline.of(encoder, examples.features),
     )
-
-    with sessions() as db:
-        dataset = datasets.find(db, source.id)
-        identifiers = datasets.load(
-            db, dataset, [column["name"] for column in dataset.columns if column["is_id"]]
-        )
     found = suspects.find(fitted, examples, identifiers)
 
     def save(db: Session) -> dict[str, Any]:
         version = registry.register(
-            db, request.model or source.name, fitted.model, card, promote=request.promote
+            db, request.model or dataset.name, fitted.model, card, promote=request.promote
         )
         suspects.store(db, version, found)
         return Version.model_validate(version).model_dump(mode="json")
@@ -73,21 +76,8 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     return save
 
 
-def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, Source, Examples]:
+def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, DatasetRecord, Examples, pa.Table]:
     request = TrainRequest.model_validate(job.request)
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][0])
-        target, examples = load_examples(db, dataset, request.target, request.exclude)
-    rows, unlabelled = len(examples.labels), examples.unlabelled
-    return (
-        request,
-        Source(
-            id=dataset.id,
-            name=dataset.name,
-            target=target,
-            rows=rows,
-            unlabelled_rows=unlabelled,
-            warnings=[],
-        ),
-        examples,
-    )
+        return request, dataset, *load_examples(db, dataset, request.target, request.exclude)

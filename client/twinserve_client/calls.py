@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 Call = Generator[dict[str, Any] | float, httpx.Response | httpx.TransportError | None, Result]
 """Yields httpx's `request` arguments, and is sent the outcome; or yields seconds to pause."""
 
+OutputFormat = Literal["csv", "parquet"]
+
 _RETRIED = (429, 502, 503, 504)
 _POLL_SECONDS = 1.0
 
@@ -87,7 +89,7 @@ class Calls:
         *,
         probabilities: bool = False,
         keep: Sequence[str] = (),
-        format: Literal["csv", "parquet"] = "csv",
+        format: OutputFormat = "csv",
         timeout: float | None = None,
     ) -> Call[bytes]:
         """Score a stored dataset of any size on the workers, and return the output file."""

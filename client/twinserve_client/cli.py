@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from twinserve_client.calls import OutputFormat
 from twinserve_client.clients import DEFAULT_URL, Client
 from twinserve_client.errors import TwinserveError
 from twinserve_client.replies import Dataset, Version
@@ -94,39 +95,26 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Score a file. Prints a table on a terminal, and CSV into a pipe."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix in (".xlsx", ".xls", ".ods") or (suffix == ".json" and not as_json):
+        raise typer.BadParameter("Name a .csv or .parquet file, or add --json.", param_hint="--output")
     with _client(url) as client:
         if as_json:
             answer = client.predict(model, file, probabilities=probabilities, **_pairs(read))
-            typer.echo(answer.model_dump_json(exclude_none=True))
-            return
-        # Batch scoring has no limit of size, and carries the file's identifiers into the output.
-        # Categories and dates stay text, for the model to read as it read its training file.
-        types = {each.name: "category" for each in client.model(model).features if each.type != "number"}
-        dataset = client.upload(file, name="twinctl-predict", types=types, **_pairs(read))
-        for warning in dataset.warnings:
-            if "passed over" in warning:
-                typer.echo(_printable(warning), err=True)
-        try:
-            is_parquet = output is not None and output.suffix.lower() == ".parquet"
-            scored = client.score(
-                model,
-                dataset,
-                probabilities=probabilities,
-                keep=keep or (),
-                format="parquet" if is_parquet else "csv",
-            )
-        finally:
-            with suppress(TwinserveError):
-                client.delete_dataset(dataset)
+            scored = answer.model_dump_json(exclude_none=True).encode() + b"\n"
+        else:
+            # Batch scoring has no limit of size, and carries the file's identifiers into the output.
+            with _for_scoring(client, file, _pairs(read)) as dataset:
+                format: OutputFormat = "parquet" if suffix == ".parquet" else "csv"
+                scored = client.score(
+                    model, dataset, probabilities=probabilities, keep=keep or (), format=format
+                )
         if output:
             output.write_bytes(scored)
-        elif sys.stdout.isatty():
+        elif sys.stdout.isatty() and not as_json:
             header, *rows = csv.reader(io.StringIO(scored.decode()))
-            _show(
-                header,
-                rows[:_SHOWN_ROWS],
-                f"{len(rows):,} rows; --output saves all" * (len(rows) > _SHOWN_ROWS),
-            )
+            caption = f"{len(rows):,} rows; --output saves all" if len(rows) > _SHOWN_ROWS else ""
+            _show(header, rows[:_SHOWN_ROWS], caption)
         else:
             typer.echo(scored, nl=False)
 
@@ -168,6 +156,18 @@ def _client(url: str) -> Iterator[Client]:
     except (TwinserveError, OSError) as error:
         typer.echo(f"Error: {_printable(error)}", err=True)
         raise typer.Exit(1) from None
+
+
+@contextmanager
+def _for_scoring(client: Client, file: Path, options: dict[str, Any]) -> Iterator[Dataset]:
+    dataset = client.upload(file, **{"name": "twinctl-predict", "as_written": True, **options})
+    for warning in dataset.warnings:
+        typer.echo(_printable(warning), err=True)
+    try:
+        yield dataset
+    finally:
+        with suppress(TwinserveError):
+            client.delete_dataset(dataset)
 
 
 def _upload(client: Client, file: Path, options: dict[str, Any]) -> Dataset:

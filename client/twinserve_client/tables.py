@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
@@ -43,19 +43,22 @@ def file_of(table: Table) -> Path | bytes:
 
 
 def rows_of(rows: Iterable[Any]) -> list[Any]:
-    """With null for a missing value, which Python's tables mark with NaN, NaT or NA. One dict is one row."""
+    """With null for a missing value, which tables mark with NaN, NaT or NA. One row may come bare."""
 
     def plain(cell: Any) -> Any:
         return None if type(cell).__name__ == "NAType" or cell != cell else cell
 
-    return [
-        {name: plain(cell) for name, cell in row.items()}
-        if isinstance(row, Mapping)
-        else list(map(plain, row))
-        for row in (
-            [rows] if isinstance(rows, Mapping) else rows.tolist() if hasattr(rows, "tolist") else rows
+    def plain_row(row: Any) -> Any:
+        # A dict has names for its cells, and so has a row of pandas.
+        return (
+            {name: plain(cell) for name, cell in row.items()}
+            if hasattr(row, "items")
+            else list(map(plain, row))
         )
-    ]
+
+    listed = [rows] if hasattr(rows, "items") else rows.tolist() if hasattr(rows, "tolist") else list(rows)
+    is_one_row = listed and (isinstance(listed[0], str) or not isinstance(listed[0], Iterable))
+    return list(map(plain_row, [listed] if is_one_row else listed))
 
 
 def json_of(document: Any) -> bytes:

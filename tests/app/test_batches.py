@@ -21,8 +21,8 @@ def shop(api):
     return api
 
 
-def batch(api, file, **request):
-    body = {"model": "shop", "dataset": api.upload(file)["id"], **request}
+def batch(api, file, upload=None, **request):
+    body = {"model": "shop", "dataset": api.upload(file, **upload or {})["id"], **request}
     job = api.post("/predict/batch?wait=60", json=body).json()
     assert job["state"] == "succeeded", job
     return job["result"]["output"]
@@ -102,23 +102,92 @@ def test_a_bad_cell_in_a_csv_body_is_named(shop):
     assert_refused(shop.post("/predict?model=shop", content=body), 422, 'Row 1, column "spent": "lots"')
 
 
-def test_a_small_file_is_read_as_the_training_file_was(api):
-    rows = [
-        (f"{(36, 60)[row % 2]} months", f"{1 + row // 10}.{row % 10}00,5 g", row % 3 == 0)
-        for row in range(60)
-    ]
-    lines = [f"{term}\t{weight}\t{flag}\t{term[0]}{weight < '4'}{flag}\n" for term, weight, flag in rows]
-    api.train(dataset=api.upload("term\tweight\tflag\ty\n" + "".join(lines))["id"], model="spelt")
-    expected = ["3TrueTrue", "6FalseFalse"]
+@pytest.fixture(scope="session")
+def german(api):
+    """Each column decides one letter of the label."""
+    lines = ["Preis;Gewicht;Tag;PLZ;y"]
+    for row in range(160):
+        dear, heavy, late, east = (row >> bit & 1 for bit in range(4))
+        cells = (
+            f"{(2, 8)[dear]}.{100 + row}",
+            f"{(10, 70)[heavy] + row // 16},5 kg",
+            f"{(2, 20)[row > 80]:02}.{(2, 11)[late]:02}.2023",
+            ("1234", "01234")[east],
+            "ab"[dear ^ east] + "ab"[heavy] + "ab"[late],
+        )
+        lines.append(";".join(cells))
+    api.train(dataset=api.upload("\n".join(lines), types='{"PLZ": "category"}')["id"], model="german")
+    return api
 
-    assert (
-        api.predict("spelt", [["36 months", "1200 g", 1], ["60 months", 5900, 0]])["predictions"] == expected
-    )
-    file = "flag\tweight\tterm\nTrue\t1.200 g\t36 months\nFalse\t5.900 g\t60 months\n"
-    assert api.post("/predict?model=spelt", content=file).json()["predictions"] == expected
-    assert_refused(api.post("/predict?model=spelt", content=file.replace(" g", " kg")), 422, "kg")
-    output = batch(api, file.replace(".", ""), model="spelt")
-    assert pd.read_csv(io.StringIO(api.get(output).text))["prediction"].tolist() == expected
+
+HEADER = "Preis\tGewicht\tTag\tPLZ\n"
+OTHER_CODES = "".join(f"8.500\t70,5 kg\t20.11.2023\t{code}\n" for code in range(20_000, 20_100))
+
+
+@pytest.mark.parametrize("as_written", [False, True])
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        (HEADER + "8.500\t70 kg\t20.02.2023\t1234\n", "bba"),
+        (HEADER + "8.500\t10,5 kg\t20.11.2023\t01234\n" + OTHER_CODES, "aab"),
+        (HEADER + "8.500\t10,5 kg\t11/20/2023\t1234\n" + "-\t70\t-\t1234\n", "bab"),
+        ("2.100\t70,5 kg\t20.11.2023\t1234\n", "abb"),
+    ],
+    ids=["thousands", "a code among many", "gaps and the other order", "no header"],
+)
+def test_a_batch_reads_a_file_as_predict_does(german, file, expected, as_written):
+    answer = german.post("/predict?model=german&probabilities=true", content=file).json()
+    output = batch(german, file, {"as_written": as_written}, model="german", probabilities=True)
+    scored = pd.read_csv(io.StringIO(german.get(output).text))
+
+    assert answer["predictions"][0] == expected
+    np.testing.assert_allclose(scored.filter(like="probability_"), answer["probabilities"], atol=1e-9)
+
+
+def test_json_may_hold_numbers_as_the_training_file_wrote_them(german):
+    rows = [["8.500,00", "70,5 kg", "02.11.2023", "1234"], [2100, "10.5", "2023-02-02", "01234"]]
+
+    assert german.predict("german", rows)["predictions"] == ["bbb", "baa"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/predict", '{"model": "german", "rows": [["8.500", 1, null, 1]]}', "thousands separator"),
+        ("/predict?model=german", "Preis,Gewicht,Tag,PLZ\n8.500,70,,1\n", "thousands separator"),
+        ("/predict?model=german", HEADER + "8500\t70 g\t\t1\n", '"70 g" is not a number'),
+    ],
+)
+def test_a_number_that_may_mean_something_else_to_the_model_is_refused(german, path, body, cause):
+    assert_refused(german.post(path, content=body), 422, cause)
+
+
+def test_a_workbooks_percentages_are_not_taken_for_a_hundredth_of_themselves(api):
+    file = "share,size,y\n" + "".join(f"{row}%,1,{row > 50}\n" for row in range(100))
+    api.train(dataset=api.upload(file)["id"], model="percent")
+    pd.DataFrame({"share": [0.8], "size": [1]}).to_excel(workbook := io.BytesIO(), index=False)
+
+    assert_refused(api.post("/predict?model=percent", content=workbook.getvalue()), 422, "80% as 80")
+
+
+def test_carried_columns_come_back_as_they_were_written(shop):
+    carried = {"id": ["0123", *map(str, range(29))], "phone": "+441234567", "release": "1.10", "lot": "1E5"}
+    frame = FRAME[:30].assign(**carried)
+    output = batch(shop, frame.to_csv(index=False), keep=list(carried))
+
+    scored = pd.read_csv(io.StringIO(shop.get(output).text), dtype=str)
+    assert scored[list(carried)].to_dict("list") == frame[list(carried)].to_dict("list")
+
+
+def test_a_file_may_come_in_a_form_or_as_json(shop):
+    rows = FRAME[:5]
+    expected = shop.post("/predict?model=shop", content=rows.to_csv(index=False)).json()
+
+    form = {"files": {"file": rows.to_csv(index=False)}, "data": {"model": "shop"}}
+    assert shop.post("/predict", **form).json() == expected
+    records = json.loads(rows.to_json(orient="records", date_format="iso"))
+    assert shop.post("/predict?model=shop", json=records).json() == expected
+    assert_refused(shop.post("/predict", content="a,b\n1,2"), 422, "A file needs .model=")
 
 
 def test_a_header_of_numbers_is_not_scored_as_a_row(api):
@@ -126,6 +195,8 @@ def test_a_header_of_numbers_is_not_scored_as_a_row(api):
     api.train(dataset=api.upload(file)["id"], model="years")
 
     assert api.post("/predict?model=years", content="2024,2023\n-19,19\n").json()["predictions"] == ["True"]
+    request = {"model": "years", "dataset": api.upload("2024,2023\n-19,19\n")["id"]}
+    assert "header=true" in api.post("/predict/batch?wait=60", json=request).json()["error"]
 
 
 def test_a_target_that_is_named_at_training_keeps_its_classes(api):

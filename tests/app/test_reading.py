@@ -62,6 +62,13 @@ def workbook(**sheets):
     return buffer.getvalue()
 
 
+def _zipped(text):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("sales.csv", text)
+    return buffer.getvalue()
+
+
 FORMS = {
     "plain": CSV,
     "byte-order mark and CRLF": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -74,6 +81,16 @@ FORMS = {
     "thousands commas": CSV.replace("1234.5", '"1,234.5"'),
     "thousands spaces": CSV.replace("1234.5", "1\u00a0234.5"),
     "currency": FRAME.assign(amount=["$1,234.50", None, "$3.25", "$-20"]).to_csv(index=False),
+    "a sign before the currency": FRAME.assign(amount=["$1,234.50", None, "$3.25", "-$20"]).to_csv(
+        index=False
+    ),
+    "a ledger": FRAME.assign(amount=["$ 1,234.50", None, "$ 3.25", "$ (20.00)"]).to_csv(index=False),
+    "a ledger with no currency": FRAME.assign(amount=["1,234.50", None, "3.25", "(20)"]).to_csv(index=False),
+    "a currency's code": FRAME.assign(amount=["CHF 1'234.50", None, "CHF 3.25", "CHF -20"]).to_csv(
+        index=False
+    ),
+    "a unit with no space": FRAME.assign(amount=["1234.5kg", None, "3.25kg", "-20kg"]).to_csv(index=False),
+    "weekdays": FRAME.to_csv(index=False, date_format="%A, %B %d, %Y"),
     "month first": FRAME.to_csv(index=False, date_format="%m/%d/%Y"),
     "month names": FRAME.to_csv(index=False, date_format="%d-%b-%y"),
     "times and zones": FRAME.to_csv(index=False, date_format="%Y-%m-%dT02:00:00+02:00"),
@@ -98,6 +115,7 @@ FORMS = {
     "Excel": workbook(sales=FRAME),
     "Excel with notes": workbook(notes=pd.DataFrame({"Read me": ["Exported today"]}), sales=FRAME),
     "Excel, offset": written(FRAME.to_excel, index=False, startrow=2, startcol=1),
+    "OpenDocument": written(FRAME.to_excel, index=False, engine="odf"),
     "Parquet": written(FRAME.to_parquet),
     "Parquet, gzipped": gzip.compress(written(FRAME.astype({"town": "category"}).to_parquet)),
     "Arrow": written(FRAME.to_feather),
@@ -200,14 +218,29 @@ def test_labels_that_are_one_number_are_still_two_labels(read):
             ["9876543210987654321", "1234567890123456789"],
         ),
         ("a,y\n07,x\n" + "5,x\n12,z\n" * 10, [7, *[5, 12] * 10]),
+        ("a,y\n9:05,x\n2:30 PM,z\n", [datetime(1970, 1, 1, 9, 5), datetime(1970, 1, 1, 14, 30)]),
+        ("a,y\n$5.00,x\n$ -,z\n($2.00),z\n", [5, 0, -2]),
     ],
-    ids=["line break", "unnamed text index", "long keys", "one padded number"],
+    ids=["line break", "unnamed text index", "long keys", "one padded number", "times", "a ledger's zero"],
 )
 def test_cells_that_are_easy_to_misread(read, file, expected):
     assert read(file)[1]["a"] == expected
 
 
+def test_labels_in_brackets_are_not_negative_numbers(read):
+    assert read("a,y\n1,(1)\n2,(2)\n")[1]["y"] == ["(1)", "(2)"]
+
+
+def test_a_serial_is_an_identifier_under_a_loose_name_and_with_a_stray_letter(read):
+    lines = [f"{row},{row},{row * 37 % 101},{row if row else 'A103'},{row % 2}\n" for row in range(60)]
+    dataset, _ = read("userid,InvoiceNo,acid,id,y\n" + "".join(lines))
+
+    assert [each.name for each in dataset.columns if each.is_id] == ["userid", "InvoiceNo", "id"]
+
+
 def test_a_guess_is_reported(read):
+    feet = "".join(f"{row}.5 ft 2 in,x\n" for row in range(30))
+    assert '"size" is ignored' in read(f"size,kind\n{feet}")[0].warnings[0]
     assert "in the future" in read("born,y\n25/03/67,x\n14/07/72,z\n")[0].warnings[0]
     censored = "".join(f"{cell},x\n" for cell in [*range(40), "<5", "<10", ">900", "trace"])
     assert "mostly numbers" in read(f"dose,kind\n{censored}")[0].warnings[0]
@@ -221,6 +254,8 @@ def test_one_columns_decimal_mark_settles_anothers(read):
     ("file", "cause"),
     [
         ("id,a,y\n1,2,x\n2,3,z\nTotal,5,\n", "totals"),
+        ("a,class\nred,x\nblue,z\na,class\nred,z\n", "Row 2 repeats the header"),
+        (_zipped(CSV), "zip archive"),
         ('a,y\n1,"x\n2,z\n3,x\n', "never closed"),
         ('a,y\n1,"great\n2,z\n3,12" pipe\n4,x\n', "Line 2 opens a quote"),
         ('a y\n1 "great\n2 z\n3 x\n', "Line 2 opens a quote"),
@@ -232,7 +267,7 @@ def test_one_columns_decimal_mark_settles_anothers(read):
         (workbook(sales=FRAME)[:-50], "not a workbook"),
         (bytes(range(256)) * 4 + bytes(100), "known format|damaged|Line"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_damaged_file_is_named_as_such(read, file, cause):
     with pytest.raises((ServiceError, CoreError), match=cause):

@@ -59,9 +59,9 @@ def test_rows_may_hold_what_pandas_and_databases_give(client):
     row = SETOSA | {"sepal_length": Decimal("5.1"), "sepal_width": pd.NA}
     mixed = pd.DataFrame([SETOSA | {"note": 1}, SETOSA | {"note": "x"}])
 
-    assert (
-        client.predict("iris", row).predictions + client.predict("iris", mixed).predictions == ["setosa"] * 3
-    )
+    for rows in (row, list(row.values()), mixed[:1], mixed.iloc[1]):
+        assert client.predict("iris", rows).predictions == ["setosa"]
+    assert client.predict("iris", mixed).predictions == ["setosa"] * 2
 
 
 def test_each_kind_of_failure_has_its_own_error(client, tmp_path):
@@ -121,12 +121,10 @@ def test_twinctl_trains_scores_promotes_and_fails_loudly(api, tmp_path):
     twinctl("predict", "ctl", "people.csv", "--output", "scored.csv")
     scored = pd.read_csv(tmp_path / "scored.csv")
     assert scored["id"].tolist() == frame["id"].tolist()
-    assert (
-        json.loads(twinctl("predict", "ctl", "people.csv", "--json").stdout)["predictions"]
-        == scored["prediction"].tolist()
-    )
+    twinctl("predict", "ctl", "people.csv", "--json", "--output", "scored.json")
+    assert json.loads((tmp_path / "scored.json").read_text())["predictions"] == scored["prediction"].tolist()
 
     twinctl("promote", "ctl", "1", "--alias", "staging")
     assert json.loads(twinctl("models", "ctl", "--json").stdout)[0]["aliases"] == ["live", "staging"]
     failed = twinctl("predict", "ctl", DATA / "iris.csv")
-    assert (failed.returncode, 'no column "town"' in failed.stderr) == (1, True)
+    assert (failed.returncode, 'needs the column "spent"' in failed.stderr) == (1, True)
