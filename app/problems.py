@@ -82,7 +82,7 @@ def diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             "The database is unavailable, or its disk is full. Try again shortly.",
             {"Retry-After": "2"},
         )
-    return 500, "The server failed. Its log has the cause.", None
+    return 500, "The server failed. Its log names the error, under this request's id.", None
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

@@ -50,7 +50,7 @@ def run(sessions: Sessions, queue: Queue, tasks: Mapping[str, Task], step: Step)
         reason = "The worker ran out of memory. Lower TWINSERVE_MEMORY_BUDGET, or use fewer nodes."
     except Exception:
         log.exception("Unexpected error in a job")
-        reason = "The job met an unexpected error. The worker's log has the details, under this job's id."
+        reason = "The job met an unexpected error. The worker's log names it, under this job's id."
     _commit(sessions, lambda db: steps.fail(db, queue, step, reason))
 
 

@@ -1,0 +1,31 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+FAILING = """
+import logging, structlog
+from sqlalchemy import text
+from app import database, logs
+from app.settings import Settings
+
+settings = Settings(database_url="sqlite:///db", log_level="{level}")
+logs.configure(settings)
+try:
+    database.connect(settings).connect().execute(text("SELECT secret FROM nowhere"))
+except Exception:
+    structlog.get_logger().exception("Ours")
+    logging.getLogger("library").exception("A library's")
+"""
+
+
+@pytest.mark.parametrize("level", ["info", "debug"])
+def test_an_unexpected_error_is_named_but_its_sql_and_traceback_need_debug(tmp_path, level):
+    command = [sys.executable, "-c", FAILING.format(level=level)]
+    lines = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.splitlines()[-2:]
+
+    assert [json.loads(line)["event"] for line in lines] == ["Ours", "A library's"]
+    for line in lines:
+        assert "OperationalError" in line
+        assert ("SELECT secret" in line, "Traceback" in line) == (level == "debug",) * 2
