@@ -1,5 +1,6 @@
 """An upload goes to disk as it arrives, untouched. It is taken apart later, off the event loop."""
 
+import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from tempfile import NamedTemporaryFile
 from typing import Annotated, BinaryIO
 
 from fastapi import Depends, Request
-from python_multipart import parse_form
+from python_multipart import create_form_parser
 from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
@@ -38,7 +39,14 @@ class Upload:
 def read_multipart(body: BinaryIO, content_type: str) -> Contents:
     fields, files = list[Field](), list[File]()
     try:
-        parse_form({"Content-Type": content_type.encode("latin-1")}, body, fields.append, files.append)
+        # The file is about to be read whole, so a second copy on disk would only cost time.
+        headers = {"Content-Type": content_type.encode("latin-1")}
+        parser = create_form_parser(
+            headers, fields.append, files.append, {"MAX_MEMORY_FILE_SIZE": sys.maxsize}
+        )
+        for chunk in iter(lambda: body.read(2**20), b""):
+            parser.write(chunk)
+        parser.finalize()
     except ValueError as error:
         raise InvalidError(f"The form cannot be read: {error}") from None
     if [file.field_name for file in files] != [b"file"]:
