@@ -50,12 +50,16 @@ def test_the_compose_files_commands_work_and_print_one_admin_key(service):
     assert again.predict("iris", [SETOSA])["predictions"] == ["setosa"]
 
 
-def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(fresh_api, tmp_path):
-    fresh_api.train(dataset=fresh_api.upload(DATA / "iris.csv")["id"])
+def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(service, tmp_path):
+    api = service.serve()
+    api.train(dataset=api.upload(DATA / "iris.csv")["id"])
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = ["--checks", checks, "--phases", os.environ.get("PHASES", "examples,fuzzing"), "--seed", "1"]
-    options += ["--max-examples", os.environ.get("EXAMPLES", "8"), "--exclude-method", "DELETE", "--no-color"]
+    # The short run deletes nothing, so that its few examples find the dataset and the model.
+    short = ["--phases", "examples,fuzzing", "--max-examples", "8", "--exclude-method", "DELETE"]
+    effort = ["--max-examples", examples] if (examples := os.environ.get("SCHEMATHESIS_EXAMPLES")) else short
+    options = ["--checks", checks, "--seed", "1", "--no-color", *effort]
 
-    command = [COMMAND.with_name("st"), "run", str(fresh_api.base_url.join("/openapi.json")), *options]
+    command = [COMMAND.with_name("st"), "run", str(api.base_url.join("/openapi.json")), *options]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    print(run.stdout[-1000:])
     assert run.returncode == 0, run.stdout[-6000:]

@@ -83,7 +83,6 @@ def test_a_frozen_worker_that_wakes_after_a_takeover_adds_nothing(service):
     assert (finished["state"], job_of(api, job), versions_of(api, "blobs")) == ("succeeded", finished, [1])
 
 
-@pytest.mark.parametrize("service", ["postgres"], indirect=True)
 def test_a_study_resumes_after_a_crash_without_redoing_finished_cells(service):
     api, worker = service.serve("--job-slots", "0"), service.start("worker", "--job-slots", "1")
     api.upload(DATA / "iris.csv")
@@ -204,7 +203,6 @@ def test_fifty_simultaneous_uploads_and_trainings_under_one_name(service):
     assert "locked" not in service.log.read_text()
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_sigterm_lets_a_request_finish_and_leaves_no_process(service):
     api, is_stopping = service.serve(), threading.Event()
     api.train(dataset=api.upload(DATA / "iris.csv")["id"])
