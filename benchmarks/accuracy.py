@@ -72,9 +72,8 @@ def small(data: Path) -> Iterator[Row]:
 
 def unseen(data: Path) -> Iterator[Row]:
     """The same, on sets that played no part in choosing the defaults."""
-    yield from _by_group(
-        data, {**_OURS, **_PEERS}, {"unseen": ["heart_scale", "titanic", "winequality-red", "digits"]}
-    )
+    names = [*names_in(data, "unseen"), "heart_scale", "titanic", "winequality-red", "digits"]
+    yield from _by_group(data, {**_OURS, **_PEERS}, {"unseen": names})
 
 
 def large(data: Path) -> Iterator[Row]:
