@@ -41,24 +41,13 @@ class Gateway:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
         self._logs_everything = settings.log_level == "debug"
-        self._ids = (
-            b"%b-%x" % (prefix, count)
-            for prefix in [secrets.token_hex(4).encode()]
-            for count in itertools.count()
-        )
+        self._id_prefix, self._numbers = secrets.token_hex(4).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, headers, method, path = (
-            time.perf_counter(),
-            dict(scope["headers"]),
-            scope["method"],
-            scope["path"],
-        )
-        request_id = headers.get(b"x-request-id")
-        if request_id is None or not _REQUEST_ID.fullmatch(request_id):
-            request_id = next(self._ids)
+        started, headers = time.perf_counter(), dict(scope["headers"])
+        method, path, request_id = scope["method"], scope["path"], self._id_of(headers)
         endpoint, route = _shortcut(scope) if method == "POST" else (None, None)
         status = 0
 
@@ -74,9 +63,8 @@ class Gateway:
             await send(message)
 
         try:
-            await scope["state"]["guard"].check(
-                needed_for(method, path), headers, (scope["client"] or ("",))[0]
-            )
+            client = scope["client"][0] if scope["client"] else ""
+            await scope["state"]["guard"].check(needed_for(method, path), headers, client)
             receive = self._limited(receive, headers, path, is_prediction=endpoint is not None)
             if endpoint:
                 await (await endpoint(Request(scope, receive)))(scope, receive, send_with_id)
@@ -95,24 +83,24 @@ class Gateway:
         latency.observe(seconds)
         # A line for each prediction would cost more than the prediction.
         if status >= 400 or self._logs_everything or not (endpoint or path in _QUIET):
-            milliseconds = round(1000 * seconds, 1)
-            _log.info(
-                "Request",
-                request_id=request_id.decode(),
-                method=method,
-                path=path[:300],
-                status=status,
-                milliseconds=milliseconds,
-            )
+            outcome = {"status": status, "milliseconds": round(1000 * seconds, 1)}
+            _log.info("Request", request_id=request_id.decode(), method=method, path=path[:300], **outcome)
         return None
+
+    def _id_of(self, headers: dict[bytes, bytes]) -> bytes:
+        if (given := headers.get(b"x-request-id")) and _REQUEST_ID.fullmatch(given):
+            return given
+        return b"%b-%x" % (self._id_prefix, next(self._numbers))
 
     def _limited(
         self, receive: Receive, headers: dict[bytes, bytes], path: str, *, is_prediction: bool
     ) -> Receive:
         """Starlette's own refusal does not name the limit."""
-        setting = (
-            "max_predict_size" if is_prediction else "max_upload_size" if _UPLOAD.fullmatch(path) else None
-        )
+        setting = None
+        if is_prediction:
+            setting = "max_predict_size"
+        elif _UPLOAD.fullmatch(path):
+            setting = "max_upload_size"
         limit = getattr(self._settings, setting) if setting else _OTHER_LIMIT
         if (declared := headers.get(b"content-length")) is not None:
             if int(declared) > limit:
@@ -134,11 +122,9 @@ class Gateway:
 def refusal(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     is_page = request.method == "GET" and (path in ("/", "/docs") or path.startswith("/console/"))
-    return (
-        error_page(error)
-        if is_page and "text/html" in request.headers.get("accept", "")
-        else problems.response_for(error, path)
-    )
+    if is_page and "text/html" in request.headers.get("accept", ""):
+        return error_page(error)
+    return problems.response_for(error, path)
 
 
 def _shortcut(scope: Scope) -> tuple[Endpoint, str] | tuple[None, None]:

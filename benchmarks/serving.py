@@ -125,10 +125,8 @@ def _post(target: Target) -> Any:
 def peers(_: Path) -> Iterator[Row]:
     """Requests a second, and the median and p99 in ms, over 16 connections: the middle of three turns."""
     with ExitStack() as stack:
-        api, artifact = (
-            stack.enter_context(_ours()),
-            Path(stack.enter_context(tempfile.TemporaryDirectory())) / "model",
-        )
+        api = stack.enter_context(_ours())
+        artifact = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "model"
         artifact.write_bytes(api.get("/models/numbers/artifact").content)
         kserve, mlserver = (stack.enter_context(_peer(name, artifact)) for name in _PEERS)
         yield "Request", "Server", "A second", "Median", "p99", "÷ best peer"

@@ -17,17 +17,12 @@ from benchmarks.service import fresh_service
 
 def soak(data: Path) -> Iterator[Row]:
     """Every answer is compared with the one given before the traffic began."""
-    seconds, file, rng = (
-        float(os.environ.get("SOAK_SECONDS", 600)),
-        data / "binary" / "wdbc.csv",
-        random.Random(0),
-    )
+    seconds = float(os.environ.get("SOAK_SECONDS", 600))
+    file, rng = data / "binary" / "wdbc.csv", random.Random(0)
     rows = pd.read_csv(file).drop(columns="class").to_numpy().tolist()
     with fresh_service() as service:
-        api, workers = (
-            service.serve("--job-slots", "0"),
-            [service.start("worker", "--job-slots", "1") for _ in range(2)],
-        )
+        api = service.serve("--job-slots", "0")
+        workers = [service.start("worker", "--job-slots", "1") for _ in range(2)]
         api.train(dataset=api.upload(file)["id"], promote=True)
         expected, jobs, memory = api.predict("wdbc", rows)["predictions"], list[str](), list[int]()
         answers, deadline = list[bool](), time.monotonic() + seconds

@@ -27,8 +27,11 @@ _FIXED: dict[str, Any] = {
     "p": 2,
     "sigma": 0.5,
     "cap": 0.64,
+    "theta": 1,
+    "loss_cap": 1,
+    "eta": 0.6,
+    "band": 0.5,
 }
-_FIXED |= {"theta": 1, "loss_cap": 1, "eta": 0.6, "band": 0.5}
 
 
 def fixed(algorithm: type[PlaneClassifier], layer: Any, nodes: int, columns: int) -> PlaneClassifier:

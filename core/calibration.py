@@ -29,6 +29,10 @@ class Calibration:
     handicaps: Floats
     """Added to the logits to decide, but not to give probabilities. They favour rare classes, if asked to."""
 
+    @property
+    def slopes(self) -> Floats:
+        return np.diff(self.heights) / np.diff(self.knots)
+
     def logits(self, scores: Floats) -> Floats:
         logits: Floats = np.interp(scores, self.knots, self.heights) + self.biases
         return logits

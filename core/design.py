@@ -83,7 +83,16 @@ class Design:
 
     def combine(self, coefficients: Floats) -> Floats:
         """Hᵀc."""
-        return self.total(lambda hidden, block: times(coefficients[..., block], hidden))
+        return self._total(lambda hidden, block: times(coefficients[..., block], hidden))
+
+    def combine_targets(self, classes: Ints, own: float = 0.0) -> Floats:
+        """HᵀWt for each class, with targets t of `own` on its rows and −1 on the others."""
+
+        def of_block(hidden: Floats, block: slice) -> Floats:
+            targets = np.where(self.labels[block] == classes[:, None], own, -1.0)
+            return times(targets * self.weights[block], hidden)
+
+        return self._total(of_block)
 
     def gram(self, weights: Floats, *, precise: bool = False, centre: Floats | None = None) -> Floats:
         """HᵀWH, about `centre` if given. Weights of very different sizes need `precise`: float64."""
@@ -98,7 +107,7 @@ class Design:
             weighted = hidden.astype(root.dtype, copy=False) if (root == 1).all() else hidden * root[:, None]
             return weighted.T @ weighted
 
-        return self.total(product)
+        return self._total(product)
 
     @cached_property
     def shared_gram(self) -> Floats:
@@ -122,7 +131,7 @@ class Design:
     def _make(self, block: slice) -> Floats:
         return self._layer(self._scaler(self._rows[block]).astype(self.dtype, copy=False))
 
-    def total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
+    def _total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
         parts = self.map(work)
         total = next(parts).astype(np.float64, copy=False)
         for part in parts:

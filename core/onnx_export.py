@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from core.calibration import Calibration
 from core.cells import MISSING_MARKS
 from core.encoding import Encoder
 from core.features import OTHER, CategoryFeature
@@ -53,21 +54,13 @@ class _Graph:
 def export(model: Model) -> bytes:
     names = model.encoder.names
     # More underscores than any column starts with, so that no name of ours is one of theirs.
-    graph, predictor = (
-        _Graph("_" * max(len(name) - len(name.lstrip("_")) + 1 for name in names)),
-        model.predictor,
-    )
+    graph = _Graph("_" * max(len(name) - len(name.lstrip("_")) + 1 for name in names))
+    predictor, calibration = model.predictor, model.predictor.calibration
     label, chances = (f"{each}_out" if each in names else each for each in ("label", "probabilities"))
 
     values = _values(graph, predictor, _encoded(graph, model.encoder))
     scores = _scores(graph, predictor.readout, values, len(predictor.planes))
-    calibration = predictor.calibration
-    ramps = graph(
-        "Min", graph("Max", graph("Unsqueeze", scores, [2]), calibration.knots[:-1]), calibration.knots[1:]
-    )
-    slopes = np.diff(calibration.heights) / np.diff(calibration.knots)
-    rises = graph("MatMul", graph("Sub", ramps, calibration.knots[:-1]), slopes)
-    logits = graph("Add", rises, calibration.heights[0] + calibration.biases)
+    logits = _logits(graph, calibration, scores)
     graph("Softmax", logits, axis=1, output=chances)
     if predictor.rule == "nearest":
         decisions = _nearest(graph, predictor.readout, values, scores)
@@ -111,20 +104,7 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
             parts += [graph("Sin", angles), graph("Sin", graph("Add", angles, np.pi / 2))]
     for feature in encoder.features:
         if isinstance(feature, CategoryFeature):
-            spellings = {
-                *MISSING_MARKS,
-                *"01",
-                *(
-                    case
-                    for level in feature.levels
-                    for case in (level, f"{level}.0", level.title(), level.upper())
-                ),
-            }
-            known = {
-                each: int(feature.code(each))
-                for each in sorted(spellings)
-                if each in feature.levels or feature.code(each) != OTHER
-            }
+            known = _spellings_of(feature)
             codes = graph(
                 "LabelEncoder",
                 feature.name,
@@ -135,6 +115,13 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
             )
             parts.append(graph.real(graph("Equal", graph("Unsqueeze", codes, [1]), np.arange(feature.width))))
     return graph("Concat", *parts, axis=1)
+
+
+def _spellings_of(feature: CategoryFeature) -> dict[str, int]:
+    """ONNX can only look text up, so it is given the usual spellings that the encoder would accept."""
+    cases = (case for level in feature.levels for case in (level, f"{level}.0", level.title(), level.upper()))
+    codes = {each: int(feature.code(each)) for each in sorted({*MISSING_MARKS, "0", "1", *cases})}
+    return {each: code for each, code in codes.items() if code != OTHER or each in feature.levels}
 
 
 def _values(graph: _Graph, predictor: Predictor, matrix: str) -> str:
@@ -160,6 +147,13 @@ def _scores(graph: _Graph, readout: Readout, values: str, planes: int) -> str:
         leads = graph("Sub", values, graph.columns(values, np.arange(planes) ^ 1))
         return graph("ReduceMin", graph.columns(leads, readout.by_class), [2], keepdims=0)
     return graph("Concat", graph("Neg", values), values, axis=1) if planes == 1 else values
+
+
+def _logits(graph: _Graph, calibration: Calibration, scores: str) -> str:
+    starts, ends = calibration.knots[:-1], calibration.knots[1:]
+    ramps = graph("Min", graph("Max", graph("Unsqueeze", scores, [2]), starts), ends)
+    rises = graph("MatMul", graph("Sub", ramps, starts), calibration.slopes)
+    return graph("Add", rises, calibration.heights[0] + calibration.biases)
 
 
 def _nearest(graph: _Graph, readout: Readout, values: str, scores: str) -> str:

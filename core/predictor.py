@@ -99,6 +99,5 @@ class Predictor:
             farthest = np.full(len(nodes.weights), _FARTHEST) if reach is None else reach
             node_errors = 1 + farthest @ np.abs(nodes.weights) + np.abs(nodes.biases)
         plane_error = _ROUNDING * np.linalg.norm(self.planes[:, :-1] * node_errors, axis=1).max()
-        steepest = (np.diff(self.calibration.heights) / np.diff(self.calibration.knots)).max()
         # A lead is the difference of two scores, and a score of up to two planes.
-        return float(4 * steepest * plane_error)
+        return float(4 * self.calibration.slopes.max() * plane_error)

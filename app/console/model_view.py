@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from app import charts
+from app.charts.plot import Points, plot
 from app.registry.schemas import Card, Version
 from core.features import CategoryFeature, DateFeature, NumberFeature
 from core.model import Model
@@ -14,14 +14,12 @@ from core.model import Model
 def charts_of(version: Version, card: Card) -> dict[str, Markup]:
     curves, classes = card.curves, version.classes
 
-    def by_name(series: dict[int, list[tuple[float, float]]]) -> dict[str, charts.Points]:
+    def by_name(series: dict[int, list[tuple[float, float]]]) -> dict[str, Points]:
         return {str(label): series[place] for place, label in enumerate(classes) if place in series}
 
     return {
-        "roc": charts.plot(
-            "ROC", "False positive rate", "True positive rate", by_name(curves.roc), diagonal=True
-        ),
-        "calibration": charts.plot(
+        "roc": plot("ROC", "False positive rate", "True positive rate", by_name(curves.roc), diagonal=True),
+        "calibration": plot(
             "Calibration",
             "Predicted probability",
             "Observed share",
@@ -29,7 +27,7 @@ def charts_of(version: Version, card: Card) -> dict[str, Markup]:
             dots=True,
             diagonal=True,
         ),
-        "planes": charts.plot(
+        "planes": plot(
             "Rows and planes",
             *curves.plane_axes,
             by_name(curves.planes),
@@ -37,7 +35,7 @@ def charts_of(version: Version, card: Card) -> dict[str, Markup]:
             dots=True,
             diagonal=True,
         ),
-        "convergence": charts.plot("Convergence", "Step", "Objective", {"": curves.convergence}),
+        "convergence": plot("Convergence", "Step", "Objective", {"": curves.convergence}),
     }
 
 

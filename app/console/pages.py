@@ -28,6 +28,12 @@ _POLICY = (
 )
 
 
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.6g}"
+    return "" if cell is None else str(cell).removesuffix("T00:00:00")
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -37,13 +43,7 @@ def _templates() -> Environment:
     environment.filters |= {
         "percent": lambda share: f"{100 * share:.1f}%",
         "count": lambda number: f"{number:,}",
-        "cell": lambda value: (
-            ""
-            if value is None
-            else f"{value:,.6g}"
-            if isinstance(value, float)
-            else str(value).removesuffix("T00:00:00")
-        ),
+        "cell": _shown,
         "moment": lambda time: f"{time:%Y-%m-%d %H:%M} UTC",
         "zip": lambda first, second: list(zip(first, second, strict=False)),
         "segment": lambda name: quote(name, safe=""),

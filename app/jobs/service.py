@@ -53,9 +53,8 @@ def submit(
     try:
         db.add(job)
         db.flush()
-        held = [{"dataset_id": each} for each in inputs.datasets] + [
-            {"version_id": each} for each in inputs.versions
-        ]
+        held = [{"dataset_id": each} for each in inputs.datasets]
+        held += [{"version_id": each} for each in inputs.versions]
         db.add_all(Hold(job_id=job.id, place=place, **each) for place, each in enumerate(held))
         db.flush()
     except IntegrityError:

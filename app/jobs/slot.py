@@ -30,26 +30,9 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     logs.configure(settings)
     slot_id, engine = database.new_id(), database.connect(settings)
     sessions = database.open_sessions(engine)
-    runner = _Runner(
-        sessions,
-        Queue(engine, settings),
-        Compute(settings, tasks, threads),
-        settings.job_time_limit,
-        stopping,
-    )
-
-    DBOS(
-        config=DBOSConfig(
-            name=queue.APPLICATION,
-            system_database_url=settings.database_url,
-            application_version=queue.WORKFLOW_VERSION,
-            executor_id=slot_id,
-            serializer=DBOSPortableJSONSerializer(),
-            run_migrations=False,
-            sys_db_pool_size=4,
-            log_level="WARNING",
-        )
-    )
+    compute = Compute(settings, tasks, threads)
+    runner = _Runner(sessions, Queue(engine, settings), compute, settings.job_time_limit, stopping)
+    DBOS(config=_configuration(settings, slot_id))
 
     @DBOS.workflow(name=queue.WORKFLOW)
     def run_step(job_id: str, place: int) -> None:
@@ -67,6 +50,19 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
         heartbeats.resign(sessions, slot_id)
     # An interrupted workflow's thread never returns, which is what leaves its job for another slot.
     os._exit(0)
+
+
+def _configuration(settings: Settings, slot_id: str) -> DBOSConfig:
+    return DBOSConfig(
+        name=queue.APPLICATION,
+        system_database_url=settings.database_url,
+        application_version=queue.WORKFLOW_VERSION,
+        executor_id=slot_id,
+        serializer=DBOSPortableJSONSerializer(),
+        run_migrations=False,
+        sys_db_pool_size=4,
+        log_level="WARNING",
+    )
 
 
 class _Runner:

@@ -16,6 +16,7 @@ from core.insights.drift import stability_index
 from core.labels import Label
 
 _ENOUGH_ROWS = 50
+_MODERATE_FROM, _LARGE_FROM = 0.1, 0.25
 
 
 class Shift(Reply):
@@ -64,10 +65,8 @@ def summarise(db: Session, version: VersionRecord) -> Drift:
             version.features, version.baseline["counts"], by_feature, strict=True
         )
     ]
-    expected, observed = (
-        np.sum(version.metrics["confusion_matrix"], axis=0),
-        np.sum([each.classes for each in records], axis=0),
-    )
+    expected = np.sum(version.metrics["confusion_matrix"], axis=0)
+    observed = np.sum([each.classes for each in records], axis=0)
     shares = [
         ClassShare(label=label, training=then, recent=lately)
         for label, then, lately in zip(
@@ -87,4 +86,6 @@ def _shift(expected: Floats, observed: Floats) -> Shift:
     score = stability_index(expected, observed)
     if observed.sum() < _ENOUGH_ROWS:
         return Shift(score=score, level="too few rows")
-    return Shift(score=score, level="stable" if score < 0.1 else "moderate" if score < 0.25 else "large")
+    if score < _MODERATE_FROM:
+        return Shift(score=score, level="stable")
+    return Shift(score=score, level="moderate" if score < _LARGE_FROM else "large")

@@ -63,9 +63,13 @@ class _Jobs(Collector):
         with suppress(*OUTAGES), self._sessions() as db:
             groups = db.execute(totals.group_by(JobRecord.kind, JobRecord.state)).all()
             slots = db.scalar(select(func.count()).select_from(Heartbeat)) or 0
+            yield GaugeMetricFamily("twinserve_job_slots", "Job slots that are alive.", slots)
+
             depth = GaugeMetricFamily("twinserve_queue_depth", "Jobs that have not ended.", labels=["state"])
             for state in OPEN_STATES:
-                depth.add_metric([state], sum(group[2] for group in groups if group.state == state))
+                depth.add_metric([state], sum(count for _, each, count, *_ in groups if each == state))
+            yield depth
+
             times = HistogramMetricFamily(
                 "twinserve_job_seconds", "How long jobs ran.", labels=["kind", "state"]
             )
@@ -73,8 +77,4 @@ class _Jobs(Collector):
                 if state not in OPEN_STATES:
                     buckets = [*zip(map(str, _JOB_BUCKETS), counts, strict=True), ("+Inf", count)]
                     times.add_metric([kind, state], buckets, total)
-            yield from (
-                depth,
-                times,
-                GaugeMetricFamily("twinserve_job_slots", "Job slots that are alive.", slots),
-            )
+            yield times

@@ -54,53 +54,26 @@ class Inference:
 
     @classmethod
     def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":
-        split = header_length or str(len(body))
-        if not (split.isascii() and split.isdigit() and len(split) < 12 and int(split) <= len(body)):
-            raise InvalidError(
-                f"{HEADER_LENGTH} must be a number of bytes, and at most the body's {len(body)}."
-            )
-        asked, binary = (
-            validated(InferenceRequest, parse_json(body[: int(split)])),
-            memoryview(body)[int(split) :],
-        )
+        asked, binary = _split(body, header_length or str(len(body)))
         inputs = {}
         for tensor in asked.inputs:
             inputs[tensor.name], binary = tensors.decode(tensor, binary)
         if len(binary) or len(inputs) < len(asked.inputs):
-            raise InvalidError(
-                "Each input must be named once, and the inputs must account for all the binary data."
-            )
-        by_default = (asked.parameters or {}).get("binary_data_output", False)
-        outputs = {
-            each.name: bool((each.parameters or {}).get("binary_data", by_default))
-            for each in asked.outputs or ()
-        }
-        for name in outputs.keys() - OUTPUTS:
-            raise InvalidError(unknown("output", name, OUTPUTS))
-        outputs = outputs or dict.fromkeys(OUTPUTS, bool(by_default))
-        first = next(iter(inputs.values()))
-        is_json_matrix = len(inputs) == 1 and first.dtype == object and first.ndim == 2 and first.size
-        return cls(
-            model,
-            "probabilities" in outputs,
-            first.tolist() if is_json_matrix else None,
-            asked.id,
-            inputs,
-            outputs,
-        )
+            raise InvalidError("Name each input once, and account for all the binary data.")
+        outputs, (first, *others) = _outputs_of(asked), inputs.values()
+        is_json_matrix = not others and first.dtype == object and first.ndim == 2 and first.size
+        rows = first.tolist() if is_json_matrix else None
+        return cls(model, "probabilities" in outputs, rows, asked.id, inputs, outputs)
 
     def codes(self, encoder: Encoder, settings: Settings) -> Floats:
         if self.rows is not None:
             return encoder.read_rows(self.rows)
-        if len(self.inputs) == 1 and (
-            len(encoder.names) == 1 or self.inputs.keys().isdisjoint(encoder.names)
-        ):
+        has_one_feature = len(encoder.names) == 1
+        if len(self.inputs) == 1 and (has_one_feature or self.inputs.keys().isdisjoint(encoder.names)):
             (matrix,) = self.inputs.values()
-            return encoder.read_matrix(
-                matrix
-                if matrix.ndim == 2
-                else matrix.reshape((-1, 1) if len(encoder.names) == 1 else (1, -1))
-            )
+            if matrix.ndim == 1:
+                matrix = matrix[:, None] if has_one_feature else matrix[None]
+            return encoder.read_matrix(matrix)
         check_columns(encoder.names, list(self.inputs))
         columns = [self.inputs[name] for name in encoder.names]
         if any(each.size != len(each) or len(each) != len(columns[0]) for each in columns):
@@ -132,3 +105,20 @@ class Inference:
         return Response(
             body, headers={HEADER_LENGTH: str(len(header))}, media_type="application/octet-stream"
         )
+
+
+def _split(body: bytes, length: str) -> tuple[InferenceRequest, memoryview]:
+    """The JSON at the start of the body, and the binary data after it."""
+    if not (length.isascii() and length.isdigit() and len(length) < 12 and int(length) <= len(body)):
+        raise InvalidError(f"{HEADER_LENGTH} must be a number of bytes, and at most the body's {len(body)}.")
+    return validated(InferenceRequest, parse_json(body[: int(length)])), memoryview(body)[int(length) :]
+
+
+def _outputs_of(asked: InferenceRequest) -> dict[str, bool]:
+    by_default = (asked.parameters or {}).get("binary_data_output", False)
+    outputs = {}
+    for output in asked.outputs or ():
+        if output.name not in OUTPUTS:
+            raise InvalidError(unknown("output", output.name, OUTPUTS))
+        outputs[output.name] = bool((output.parameters or {}).get("binary_data", by_default))
+    return outputs or dict.fromkeys(OUTPUTS, bool(by_default))

@@ -14,6 +14,7 @@ from app.database import Sessions
 from app.datasets import originals
 from app.datasets import service as datasets
 from app.datasets.profile import is_named_like_id
+from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, InvalidError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
@@ -57,13 +58,7 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         model = registry.load(db, version)
         sheet, options = originals.load(db, dataset, datasets.load(db, dataset))
     codes = sheets.codes_of(model.encoder, sheet, options)
-    # To a model that reads it, a column is no identifier, however seldom it repeats.
-    identifiers = {
-        each["name"]
-        for each in dataset.columns
-        if each["is_id"] and (is_named_like_id(each["name"]) or each["name"] not in model.encoder.names)
-    }
-    names = [name for name in sheet.columns if name in identifiers or name in request.keep]
+    names = _carried(dataset, model, request.keep)
 
     output = io.BytesIO()
     with ExitStack() as stack:
@@ -86,6 +81,13 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         }
 
     return save
+
+
+def _carried(dataset: DatasetRecord, model: Model, keep: list[str]) -> list[str]:
+    """A column that the model reads is an identifier only by its name, however seldom it repeats."""
+    features = {name for name in model.encoder.names if not is_named_like_id(name)}
+    wanted = ({each["name"] for each in dataset.columns if each["is_id"]} - features).union(keep)
+    return [each["name"] for each in dataset.columns if each["name"] in wanted]
 
 
 def _scored(

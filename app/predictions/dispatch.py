@@ -49,7 +49,8 @@ Outcome = tuple[Response, Floats, Ints]
 
 async def dispatch(request: Request, parse: Parse) -> Response:
     """`parse` must be picklable."""
-    state, chunks, size, has_more = request.scope["state"], [], 0, True
+    state = request.scope["state"]
+    chunks, size, has_more = [], 0, True
     while has_more and size <= _LARGE_BYTES:
         message = await request.receive()
         if message["type"] != "http.request":
@@ -69,9 +70,8 @@ async def dispatch(request: Request, parse: Parse) -> Response:
         rows = question.codes(served.model.encoder, state["settings"])
         if len(rows) * max(served.model.predictor.planes.shape) > _LARGE_WORK:
             return await _dispatch_large(request, parse, body, has_more=False)
-    return question.reply(
-        served, await state["coalescer"].answer(served, rows, probabilities=question.probabilities)
-    )
+    answers = await state["coalescer"].answer(served, rows, probabilities=question.probabilities)
+    return question.reply(served, answers)
 
 
 async def _dispatch_large(request: Request, parse: Parse, start: bytes, has_more: bool) -> Response:

@@ -11,7 +11,6 @@ from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])
 
-_FORM = FORM.encode()
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _OPENAPI = {
     "parameters": [
@@ -35,18 +34,14 @@ async def predict(request: Request) -> Response:
 
     With `?model=`, the body may instead be a file in any format that `/datasets` takes, bare or in a form.
     """
-    query, content_type = (
-        request.scope["query_string"],
-        dict(request.scope["headers"]).get(b"content-type", b""),
-    )
-    if content_type.startswith(_FORM):
-        return await dispatch(
-            request, partial(bodies.read_form, _options_of(query), content_type.decode("latin-1"))
-        )
+    query = request.scope["query_string"]
+    content_type = dict(request.scope["headers"]).get(b"content-type", b"").decode("latin-1")
+    if content_type.startswith(FORM):
+        return await dispatch(request, partial(bodies.read_form, _options_of(query), content_type))
     if not query:
         return await dispatch(request, bodies.read_json)
     options = _options_of(query)
-    if options.model and not content_type.startswith(b"application/json"):
+    if options.model and not content_type.startswith("application/json"):
         return await dispatch(request, partial(bodies.FileQuestion.of, options))
     return await dispatch(request, partial(bodies.read_json, options=options))
 

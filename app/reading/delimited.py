@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
+import statistics
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from app.reading.sheet import ReadOptions, Sheet
 from app.settings import Settings
 
 if TYPE_CHECKING:
-    from _csv import Reader
+    from _csv import Dialect, Reader
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?(\r\n?|\n)')
@@ -80,18 +80,25 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
         ends.append(head.line_num)
     layout = find_layout(rows, options.header)
     body = [row for row in rows[layout.start :] if any(cell.strip() for cell in row)]
-    width = len(layout.names or body[0])
-    # A separator may trail the header alone, or the data alone.
-    usual = Counter(map(len, body)).most_common(1)[0][0] if body else width
-    if not any(any(row[min(usual, width) :]) for row in [layout.names or [], *body]):
-        width = usual
+    width = _width_of(layout.names, body)
     check_count("The file", width, "columns", settings)
     if not body and len(rows) < HEAD_ROWS:
-        return layout.sheet(
-            [pa.chunked_array([[None] * sum(map(bool, rows[layout.start :]))], pa.string())] * width
-        )
+        blanks = pa.nulls(sum(map(bool, rows[layout.start :])), pa.string())
+        return layout.sheet([pa.chunked_array([blanks])] * width)
+    return layout.sheet(_columns_of(text, ends[layout.start], width, head.dialect))
 
-    separator, skipped, ragged = head.dialect.delimiter, ends[layout.start], []
+
+def _width_of(names: list[str] | None, body: list[list[str]]) -> int:
+    """A separator may trail the header alone, or the data alone."""
+    width = len(names or body[0])
+    usual = statistics.mode(map(len, body)) if body else width
+    is_trailing = not any(any(row[min(usual, width) :]) for row in [names or [], *body])
+    return usual if is_trailing else width
+
+
+def _columns_of(text: bytes, skipped: int, width: int, dialect: "Dialect") -> list[pa.ChunkedArray]:
+    """Of the lines after the first `skipped`."""
+    separator, ragged = dialect.delimiter, []
     above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % skipped, text)
     data = pa.py_buffer(text if width > 1 else text.rstrip())[above.end() if above else 0 :]
 
@@ -111,7 +118,7 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                quote_char=head.dialect.quotechar,
+                quote_char=dialect.quotechar,
                 newlines_in_values=True,
                 # With one column, an empty line is a missing value.
                 ignore_empty_lines=width > 1,
@@ -126,10 +133,9 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
             raise InvalidError(
                 f"The file cannot be read as CSV. Look for a quote that is never closed. {error}"
             ) from None
-        raise ragged_error(
-            _line_of(text, ragged[0].text), ragged[0].actual_columns, width, ragged[0].text
-        ) from None
-    return layout.sheet(table.columns)
+        row = ragged[0]
+        raise ragged_error(_line_of(text, row.text), row.actual_columns, width, row.text) from None
+    return list(table.columns)
 
 
 def _line_of(text: bytes, row: str) -> int:

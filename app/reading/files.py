@@ -16,6 +16,7 @@ from app.reading import binary, delimited, structured
 from app.reading.sheet import ReadOptions, Sheet
 from app.settings import Settings
 
+_UNKNOWN = 'The file is not a table in a known format. If it is text, set "encoding".'
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust: Windows-1252 can decode almost anything."""
 _BINARY_FORMATS = {
@@ -83,9 +84,9 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
             data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
         )
         if not possible:
-            raise InvalidError('The file is not a table in a known format. If it is text, set "encoding".')
+            raise InvalidError(_UNKNOWN)
         encoding = min((each.encoding for each in possible), key=_ENCODINGS.index)
     text = data if encoding == "utf_8" else data.decode(encoding).encode()
     if text.count(0, 0, 256) > 8:
-        raise InvalidError('The file is not a table in a known format. If it is text, set "encoding".')
+        raise InvalidError(_UNKNOWN)
     return text.removeprefix(codecs.BOM_UTF8)

@@ -98,12 +98,12 @@ class ModelCache:
         self._entries[ref] = entry
         if previous and previous.served is entry.served:
             return
-        while len(self._entries) > 1 and (
-            len(self._entries) > _MOST_REFERENCES
-            or sum({each.served.id: each.served.size for each in self._entries.values()}.values())
-            > self._room
-        ):
+        while len(self._entries) > 1 and (len(self._entries) > _MOST_REFERENCES or self._size() > self._room):
             del self._entries[next(iter(self._entries))]
+
+    def _size(self) -> int:
+        """Several references may share a version."""
+        return sum({each.served.id: each.served.size for each in self._entries.values()}.values())
 
     def _look_up(self, ref: str) -> Served:
         with self._sessions() as db:

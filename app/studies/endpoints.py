@@ -1,7 +1,6 @@
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import pyarrow as pa
 from fastapi import APIRouter, Query, Response
 from starlette.concurrency import run_in_threadpool
 
@@ -14,7 +13,6 @@ from app.schemas import Name, Page, Paging
 from app.spreadsheets import CSV_TOO, WantsCsv, csv_download
 from app.studies import plots, service
 from app.studies.schemas import Findings, Study, StudyRequest
-from core.evaluation.ranks import Friedman
 
 router = APIRouter(tags=["studies"])
 
@@ -41,7 +39,7 @@ async def get_study(
     sessions: SessionSource,
     as_csv: WantsCsv,
     wait: Wait = 0,
-    table: Annotated[Literal["cells", "ranks"], Query(description="Which one the CSV holds.")] = "cells",
+    table: Annotated[service.TableName, Query(description="Which one the CSV holds.")] = "cells",
 ) -> Any:
     def read() -> Study:
         with sessions() as db:
@@ -52,21 +50,7 @@ async def get_study(
     study = await run_in_threadpool(read)
     if not as_csv:
         return study
-    findings = _findings_of(study)
-    rows = [cell.model_dump(exclude={"value"}) for cell in findings.cells]
-    if table == "ranks":
-        rows = [
-            {
-                "level": ranking.level,
-                "datasets": ranking.datasets,
-                **dict(each),
-                **dict.fromkeys(Friedman.__annotations__),
-                **(ranking.model_dump()["friedman"] or {}),
-            }
-            for ranking in findings.rankings
-            for each in ranking.standings
-        ]
-    return csv_download(pa.Table.from_pylist(rows), f"{table}.csv")
+    return csv_download(service.table_of(_findings_of(study), table), f"{table}.csv")
 
 
 @router.get("/studies/{id}/accuracy.svg", **_DRAWING)

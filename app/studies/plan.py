@@ -32,12 +32,13 @@ def contenders_of(request: StudyRequest) -> list[Contender]:
         for name in request.algorithms
     }
     known = {parameter for each in taken.values() for parameter in each}
-    for name in {*request.params, *request.sweep} - known:
-        raise InvalidError(unknown("parameter of these algorithms called", name, sorted(known)))
-    for name in request.params.keys() & request.sweep:
-        raise InvalidError(f"The parameter {quote(name)} is both held and swept. Keep one.")
-    for name in request.algorithm_params.keys() - taken:
-        raise InvalidError(unknown("algorithm in this study called", name, taken))
+    if strange := {*request.params, *request.sweep} - known:
+        raise InvalidError(unknown("parameter of these algorithms called", min(strange), sorted(known)))
+    if twice := request.params.keys() & request.sweep:
+        raise InvalidError(f"The parameter {quote(min(twice))} is both held and swept. Keep one.")
+    if strange := request.algorithm_params.keys() - taken:
+        raise InvalidError(unknown("algorithm in this study called", min(strange), taken))
+
     found: dict[str, Contender] = {}
     for algorithm, names in taken.items():
         held = {name: value for name, value in request.params.items() if name in names}

@@ -2,7 +2,8 @@
 
 from markupsafe import Markup
 
-from app import charts
+from app.charts.plot import plot
+from app.charts.ranks import rank_diagram
 from app.studies.schemas import Findings, Ranking, StudyRequest
 
 _NOISE_AXES = {
@@ -25,7 +26,7 @@ def accuracy_curves(request: StudyRequest, findings: Findings) -> Markup:
                 (cell.value if is_sweep else ranking.level, 100 * each.accuracy)
             )
     across = next(iter(request.sweep)) if is_sweep else _NOISE_AXES[request.noise.kind]
-    return charts.plot(
+    return plot(
         "Mean accuracy",
         across,
         "Accuracy, %",
@@ -36,4 +37,4 @@ def accuracy_curves(request: StudyRequest, findings: Findings) -> Markup:
 
 def critical_difference(ranking: Ranking) -> Markup:
     difference = ranking.friedman.critical_difference if ranking.friedman else None
-    return charts.rank_diagram({each.contender: each.rank for each in ranking.standings}, difference)
+    return rank_diagram({each.contender: each.rank for each in ranking.standings}, difference)

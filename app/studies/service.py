@@ -1,18 +1,26 @@
-"""Start a study, and find one."""
+"""Start a study, find one, and lay out its findings."""
 
+from dataclasses import asdict, fields
+from typing import Literal
+
+import pyarrow as pa
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from app.datasets import service as datasets
+from app.datasets.examples import load_examples
 from app.errors import InvalidError, NotFoundError
 from app.jobs import service as jobs
 from app.jobs.queue import Queue
 from app.jobs.tables import JobRecord
 from app.settings import Settings
 from app.studies import plan
-from app.studies.schemas import Study, StudyRequest
-from app.training.service import check_feasible, load_examples
+from app.studies.schemas import Findings, Study, StudyRequest
+from app.training.service import check_feasible
 from core.errors import quote, unknown
+from core.evaluation.ranks import Friedman
+
+TableName = Literal["cells", "ranks"]
 
 KIND = "study"
 ALL: Select[JobRecord] = select(JobRecord).filter_by(kind=KIND)
@@ -23,8 +31,10 @@ def start(settings: Settings, db: Session, queue: Queue, request: StudyRequest, 
     if earlier := jobs.find_retried(db, key, request):
         return earlier.id
     cells, estimators = plan.cells_of(request), [each.estimator() for each in plan.contenders_of(request)]
-    for ref in request.targets.keys() - set(request.datasets):
-        raise InvalidError(f'"targets": {unknown("dataset in this study called", ref, request.datasets)}')
+    if strange := request.targets.keys() - set(request.datasets):
+        raise InvalidError(
+            f'"targets": {unknown("dataset in this study called", min(strange), request.datasets)}'
+        )
     found = [datasets.find(db, ref) for ref in request.datasets]
     if len({dataset.id for dataset in found}) < len(found):
         raise InvalidError(
@@ -39,3 +49,16 @@ def find(db: Session, study_id: str) -> Study:
     if job := db.scalar(ALL.filter_by(id=study_id)):
         return Study.model_validate(job)
     raise NotFoundError(f"There is no study {quote(study_id)}. GET /studies lists them.")
+
+
+def table_of(findings: Findings, name: TableName) -> pa.Table:
+    if name == "cells":
+        return pa.Table.from_pylist([cell.model_dump(exclude={"value"}) for cell in findings.cells])
+    rows = []
+    for ranking in findings.rankings:
+        test = (
+            asdict(ranking.friedman) if ranking.friedman else {each.name: None for each in fields(Friedman)}
+        )
+        level = {"level": ranking.level, "datasets": ranking.datasets}
+        rows += [level | dict(standing) | test for standing in ranking.standings]
+    return pa.Table.from_pylist(rows)

@@ -6,12 +6,12 @@ import numpy as np
 
 from app.database import Sessions
 from app.datasets import service as datasets
+from app.datasets.examples import load_examples
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
 from app.studies import plan
 from app.studies.schemas import Cell, Findings, Ranking, Standing, StudyRequest
-from app.training.service import load_examples
 from core.evaluation.ranks import friedman, mean_ranks
 from core.experiment import cross_validate
 

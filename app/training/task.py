@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.database import Sessions
 from app.datasets import service as datasets
+from app.datasets.examples import load_examples
 from app.datasets.tables import DatasetRecord
 from app.diagnostics import suspects
 from app.errors import InvalidError
@@ -16,7 +17,7 @@ from app.jobs.tasks import Report, Save
 from app.registry import service as registry
 from app.registry.schemas import Card, GridCell, Source, Version
 from app.training.schemas import TrainRequest
-from app.training.service import estimator_of, load_examples
+from app.training.service import estimator_of
 from core import training
 from core.examples import Examples
 from core.grid_search import GridSearch, cells_of
@@ -32,48 +33,62 @@ def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
 
 def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
     request, dataset, examples, identifiers = _load(sessions, job)
-    tried = list(zip(cells_of(request.grid), parts, strict=False))
-    if not tried:
-        trained = training.train(estimator_of(request), examples, report)
-    elif scored := [(cell, part.result) for cell, part in tried if not part.error]:
-        trained = GridSearch(estimator_of(request), examples, request.folds).train(scored, report)
-    else:
+    trained, grid = _train(request, examples, parts, report)
+    card = _card_of(request, dataset, examples, trained, grid)
+    found = suspects.find(trained.fitted, examples, identifiers)
+
+    def save(db: Session) -> dict[str, Any]:
+        name = request.model or dataset.name
+        version = registry.register(db, name, trained.fitted.model, card, promote=request.promote)
+        suspects.store(db, version, found)
+        return Version.model_validate(version).model_dump(mode="json")
+
+    return save
+
+
+def _train(
+    request: TrainRequest, examples: Examples, parts: list[StepRecord], report: Report
+) -> tuple[training.Trained, list[GridCell]]:
+    if not parts:
+        return training.train(estimator_of(request), examples, report), []
+    tried = list(zip(cells_of(request.grid), parts, strict=True))
+    if not (scored := [(cell, part.result) for cell, part in tried if not part.error]):
         raise InvalidError(f"Every combination in the grid failed. The first: {parts[0].error}")
     grid = [
         GridCell(params=cell, score=part.result and part.result[0], error=part.error) for cell, part in tried
     ]
+    return GridSearch(estimator_of(request), examples, request.folds).train(scored, report), grid
 
-    fitted, encoder = trained.fitted, trained.fitted.model.encoder
-    card = Card(
+
+def _card_of(
+    request: TrainRequest,
+    dataset: DatasetRecord,
+    examples: Examples,
+    trained: training.Trained,
+    grid: list[GridCell],
+) -> Card:
+    fitted = trained.fitted
+    source = Source(
+        id=dataset.id,
+        name=dataset.name,
+        target=examples.target,
+        rows=len(examples.labels),
+        unlabelled_rows=examples.unlabelled,
+        warnings=examples.warnings(),
+    )
+    return Card(
         algorithm=request.algorithm,
         solver=fitted.estimator.solver_,
         params=fitted.estimator.params_,
         fit_seconds=fitted.seconds,
         metrics=trained.metrics,
         grid=grid,
-        dataset=Source(
-            id=dataset.id,
-            name=dataset.name,
-            target=examples.target,
-            rows=len(examples.labels),
-            unlabelled_rows=examples.unlabelled,
-            warnings=examples.warnings(),
-        ),
+        dataset=source,
         libraries=_LIBRARIES,
         importance=trained.importance,
         curves=trained.curves,
-        baseline=Baseline.of(encoder, examples.features),
+        baseline=Baseline.of(fitted.model.encoder, examples.features),
     )
-    found = suspects.find(fitted, examples, identifiers)
-
-    def save(db: Session) -> dict[str, Any]:
-        version = registry.register(
-            db, request.model or dataset.name, fitted.model, card, promote=request.promote
-        )
-        suspects.store(db, version, found)
-        return Version.model_validate(version).model_dump(mode="json")
-
-    return save
 
 
 def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, DatasetRecord, Examples, pa.Table]:

@@ -56,7 +56,9 @@ def rows_of(rows: Iterable[Any]) -> list[Any]:
             else list(map(plain, row))
         )
 
-    listed = [rows] if hasattr(rows, "items") else rows.tolist() if hasattr(rows, "tolist") else list(rows)
+    if hasattr(rows, "items"):
+        return [plain_row(rows)]
+    listed = rows.tolist() if hasattr(rows, "tolist") else list(rows)
     is_one_row = listed and (isinstance(listed[0], str) or not isinstance(listed[0], Iterable))
     return list(map(plain_row, [listed] if is_one_row else listed))
 

@@ -42,11 +42,8 @@ class ReweightedClassifier(PlaneClassifier):
     def _grams(self, rows: int, classes: int) -> float:
         distance, loss = self.penalties(self._shapes(self.get_params() | {"ridge": 1})[0])
         # Only a corner, which shows as a huge weight, calls for Newton steps on each plane.
-        has_corner = (
-            max(each.of_classes(np.zeros(1, int)).weight(np.zeros(1)).max() for each in (distance, loss))
-            > 100
-        )
-        return 10 * classes if has_corner else 1
+        weights = [each.of_classes(np.zeros(1, int)).weight(np.zeros(1)) for each in (distance, loss)]
+        return 10 * classes if np.max(weights) > 100 else 1
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         dual = _OSQP_BYTES_PER_CELL * rows**2 if self.solver == "osqp" else 0

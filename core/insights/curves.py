@@ -65,17 +65,11 @@ def _distances(model: Model, rows: Floats, labels: Ints) -> tuple[Floats, Floats
     is_own = labels[:, None] == np.arange(len(model.classes))
     if isinstance(predictor.readout, Twins):
         nearest_other = np.where(is_own, np.inf, np.abs(values)).min(axis=1)
-        return (
-            np.abs(values[is_own]),
-            nearest_other,
-            ("Distance to its own plane", "Distance to the nearest other plane"),
-        )
+        axes = "Distance to its own plane", "Distance to the nearest other plane"
+        return np.abs(values[is_own]), nearest_other, axes
     scores = predictor.readout.scores(values)
-    return (
-        scores[is_own],
-        np.where(is_own, -np.inf, scores).max(axis=1),
-        ("Score of its own class", "Best other score"),
-    )
+    best_other = np.where(is_own, -np.inf, scores).max(axis=1)
+    return scores[is_own], best_other, ("Score of its own class", "Best other score")
 
 
 def _thinned(across: Floats, up: Floats) -> Points:

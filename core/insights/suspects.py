@@ -32,9 +32,8 @@ def doubt_labels(fitted: PlaneClassifier, rows: Floats, labels: Ints) -> LabelDo
         design = Design(rows, labels, np.ones(len(rows)), scaler, layer, resources.budget() // 2, "by size")
         first = _left_out_chances(design, ridge)
         own = first[np.arange(len(rows)), labels]
-        chances = (
-            first + _left_out_chances(design.without(own < _DISTRUSTED * first.max(axis=1)), ridge)
-        ) / 2
+        second = _left_out_chances(design.without(own < _DISTRUSTED * first.max(axis=1)), ridge)
+    chances = (first + second) / 2
     own = chances[np.arange(len(rows)), labels]
     chances[np.arange(len(rows)), labels] = -1
     return LabelDoubts(1 - own, chances.argmax(axis=1))
@@ -45,11 +44,7 @@ def _left_out_chances(design: Design, ridge: float) -> Floats:
     labels, classes = design.labels, np.arange(design.labels.max() + 1)[:, None]
     factor = design.factor(ridge)
     whitening = factor.whiten(np.eye(design.width)).astype(design.dtype)
-    planes = factor.solve(
-        design.total(
-            lambda hidden, block: times(((labels[block] == classes) - 1.0) * design.weights[block], hidden)
-        )
-    )
+    planes = factor.solve(design.combine_targets(classes[:, 0]))
 
     def left_out(hidden: Floats, block: slice) -> Floats:
         whitened, targets = hidden @ whitening, (labels[block] == classes) - 1.0

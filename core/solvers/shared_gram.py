@@ -9,8 +9,7 @@ from collections import deque
 import numpy as np
 
 from core.arrays import Floats
-from core.cholesky import Cholesky
-from core.design import Design, times
+from core.design import Design
 from core.objective import Objective
 from core.solvers.solution import Descent
 
@@ -22,7 +21,11 @@ def descend(
 ) -> list[Descent]:
     """Descend from `start`, or from the least-squares planes, until J can fall by less than a share `tol`."""
     factor = design.factor(objective.ridge)
-    planes = _least_squares(objective, design, factor) if start is None else start.copy()
+    planes = (
+        factor.solve(design.combine_targets(objective.classes, objective.target))
+        if start is None
+        else start.copy()
+    )
     value, gradient = objective.value_and_gradient(planes, design)
     gradient = factor.whiten(gradient)
     curvature = _Curvature(len(planes))
@@ -50,14 +53,6 @@ def descend(
         gradient[better] += change[better]
         length[moving] = np.minimum(length[moving] * np.where(is_better, 3, 0.3), 1)
         path.append(value.copy())
-
-
-def _least_squares(objective: Objective, design: Design, factor: Cholesky) -> Floats:
-    def of_block(hidden: Floats, block: slice) -> Floats:
-        targets = np.where(objective.own(design, block), objective.target, -1.0)
-        return times(targets * design.weights[block], hidden)
-
-    return factor.solve(design.total(of_block))
 
 
 class _Curvature:

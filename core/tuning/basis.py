@@ -88,9 +88,8 @@ class Workshop:
                 return layers.rbf(scaler(self.rows[self._typical_first[:nodes]]), gamma)
             case Basis(layer="greedy", nodes=int(nodes)):
                 if (basis.scaling, nodes) not in self._grown:
-                    seen = self.shuffled[~self.unseen[self.shuffled]][
-                        : self.affordable_rows(_GREEDY_ROWS, nodes)
-                    ]
+                    count = self.affordable_rows(_GREEDY_ROWS, nodes)
+                    seen = self.shuffled[~self.unseen[self.shuffled]][:count]
                     examples = scaler(self.rows[seen]), self.labels[seen], self.weights[seen]
                     self._grown[basis.scaling, nodes] = greedy.grow(*examples, nodes, rng)
                 return self._grown[basis.scaling, nodes]

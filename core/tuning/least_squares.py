@@ -28,13 +28,12 @@ class Verdict:
 
 def judge(design: Design, stakes: Floats, ridges: Floats = RIDGES) -> Verdict:
     """`stakes` is each row's weight in the error. Rows with none are only fitted."""
-    is_member = design.labels == np.unique(design.labels)[:, None]
+    classes = np.unique(design.labels)
     spectrum, axes = np.linalg.eigh(design.shared_gram)
     spectrum = spectrum.clip(min=0)
-    # Targets are 0 and −1, like a twin plane's.
-    projected = design.combine((is_member - 1.0) * design.weights) @ axes
+    projected = design.combine_targets(classes) @ axes
     judged: Mask = stakes > 0
-    truth, stakes = is_member[:, judged].astype(design.dtype), stakes[judged]
+    truth, stakes = (design.labels[judged] == classes[:, None]).astype(design.dtype), stakes[judged]
     rotated = design.values(axes.T, judged).astype(design.dtype, copy=False)
     shrinkage = 1 / (spectrum + ridges[:, None])
     leverage = shrinkage.astype(design.dtype) @ (rotated * rotated) * design.weights[judged]
