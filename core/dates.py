@@ -13,11 +13,10 @@ _WRITTEN = re.compile(
     rf"{_WEEKDAY}{_PART}([-/. ]) ?{_PART},?\2 ?{_PART}"
     r"(?:(?:t|,? )([0-9]{1,2})(:[0-9:.]+) ?([ap]m)? ?(z|utc|gmt|[-+][0-9:]+)?)?"
 )
-_TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2}( ?[ap]m)?")
 
 
 def looks_like_date(text: str) -> bool:
-    match = _match(text)
+    match = _WRITTEN.fullmatch(text.lower())
     if not match:
         return False
     first, separator, middle, last = match.group(1, 2, 3, 4)
@@ -32,9 +31,9 @@ def as_seconds(cell: object, day_first: bool | None) -> float:
     """NaN for a missing value. `day_first` settles a date such as 03/04/2024."""
     if cell is None or (isinstance(cell, str) and cell.strip() in MISSING_MARKS):
         return float("nan")
-    if isinstance(cell, date | time):
+    if isinstance(cell, date):
         cell = cell.isoformat()
-    if isinstance(cell, str) and (match := _match(cell)):
+    if isinstance(cell, str) and (match := _WRITTEN.fullmatch(cell.strip().lower())):
         first, _, middle, last, *clock = match.groups()
         orders = [day_first] if day_first is not None else [True, False]
         readings = {moment for order in orders if (moment := _read(first, middle, last, clock, order))}
@@ -43,12 +42,6 @@ def as_seconds(cell: object, day_first: bool | None) -> float:
         if readings:
             raise ValueError(f"{quote(cell)} may have the day or the month first. Write YYYY-MM-DD.")
     raise ValueError(f"{quote(cell)} is not a date. Write YYYY-MM-DD, or null for a missing value.")
-
-
-def _match(text: str) -> re.Match[str] | None:
-    """A time with no date is on the first day of 1970."""
-    text = text.strip().lower()
-    return _WRITTEN.fullmatch(f"1970-01-01 {text}" if _TIME_OF_DAY.fullmatch(text) else text)
 
 
 def _read(first: str, middle: str, last: str, clock: list[str | None], day_first: bool) -> datetime | None:

@@ -158,9 +158,8 @@ class Layout:
         self.level_starts: Ints = np.cumsum([0, *(each.width for each in categories.values())])
 
 
-def check_columns(needed: Sequence[str], present: Sequence[str]) -> None:
+def check_columns(needed: Sequence[str], present: Sequence[str], remedy: str = "") -> None:
     found = set(present)
     if absent := [name for name in needed if name not in found]:
-        raise DataError(
-            f"The model needs the column {listing(absent)}. The table has {listing(list(present))}."
-        )
+        problem = f"The model needs the column {listing(absent)}. The table has {listing(list(present))}."
+        raise DataError(f"{problem} {remedy}".strip())

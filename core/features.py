@@ -4,7 +4,6 @@ A feature turns a cell into a code: a number, NaN for a missing one, or a catego
 """
 
 import math
-import re
 import struct
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -30,7 +29,7 @@ OTHER = -1
 WRITING = ("unit", "decimal", "day_first")
 """The keys under which a field's metadata says how its file wrote it. The model expects the same again."""
 
-_THOUSAND_OR_FRACTION = re.compile(r"\s*[-+]?[0-9]+\.[0-9]{3}\s*")
+_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
 
@@ -80,6 +79,7 @@ class NumberFeature(Feature):
     has_flag: bool
     unit: str = field(default="", kw_only=True)
     decimal: str = field(default="", kw_only=True)
+    """The training file's mark. Empty if its numbers were plain, as a program writes them."""
 
     type = "number"
 
@@ -105,12 +105,14 @@ class NumberFeature(Feature):
         """With a number for each text that is written as the training file's were."""
         texts = [cell.strip().encode(errors="replace") if isinstance(cell, str) else None for cell in cells]
         bare = numbers.without_unit(pa.chunked_array([texts], pa.string()), self.unit)
-        pairs = list(zip(cells, numbers.parse(bare, self.decimal).to_pylist(), strict=True))
-        for row, (cell, number) in enumerate(pairs):
-            if self.decimal == "," and number is not None and _THOUSAND_OR_FRACTION.fullmatch(cell):
-                problem = f"{quote(cell)} may have a decimal mark or a thousands separator. Send a number."
-                raise cell_error(row, self.name, problem)
-        return [cell if number is None else number for cell, number in pairs]
+        if (
+            self.decimal == ","
+            and (row := pc.index(pc.match_substring_regex(bare, _TWO_WAYS), True).as_py()) >= 0
+        ):
+            problem = f"{quote(cells[row])} may have a decimal mark or a thousands separator. Send a number."
+            raise cell_error(row, self.name, problem)
+        parsed = numbers.parse(bare, self.decimal).to_pylist()
+        return [cell if number is None else number for cell, number in zip(cells, parsed, strict=True)]
 
 
 @dataclass(frozen=True)

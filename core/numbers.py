@@ -12,8 +12,9 @@ _GROUPERS = {".": "\u00a0\u202f '’,", ",": "\u00a0\u202f '’."}
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|CHF|EUR|GBP|USD)"
 _WITH_UNIT = (
     rf"^(?P<before>{_CURRENCY}?) *(?P<number>[-+−]?[0-9][0-9.,' \x{{a0}}\x{{202f}}]*?)"
-    r"[ \x{a0}\x{202f}]?(?P<after>[%$€£¥₹]?|\pL{1,6}|°[CF]?)$"
+    r"(?P<after>[ \x{a0}\x{202f}]?(?:[%$€£¥₹]|°[CF]?|[a-z]{1,3})| \pL{1,6}|)$"
 )
+"""A capital straight after the digits, as in 12B, is more often part of a code."""
 _LEDGER_FORMS = {
     rf"^({_CURRENCY}?) *\((.*)\)$": r"-\1\2",
     rf"^([-+−]) *({_CURRENCY}) *": r"\2\1",
@@ -45,22 +46,25 @@ def signed(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 def unit_of(texts: pa.ChunkedArray) -> str:
     """The one that every cell has, or ""."""
     parts = pc.extract_regex(signed(texts), _WITH_UNIT)
+    if parts.null_count > texts.null_count:
+        return ""
     before, _, after = parts.flatten()
-    units: list[str] = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
-    return units[0] if parts.null_count == texts.null_count and len(units) == 1 else ""
+    sides = [
+        pc.utf8_trim_whitespace(each.drop_null().unique()).unique().to_pylist() for each in (before, after)
+    ]
+    match sides:
+        case [[""], [str(unit)]] | [[str(unit)], [""]]:
+            return unit
+    return ""
 
 
 def without_unit(texts: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
-    texts = signed(texts)
-    return (
-        pc.utf8_trim_whitespace(pc.replace_substring(texts, unit, "", max_replacements=1)) if unit else texts
-    )
+    texts, ends = signed(texts), f"^{re.escape(unit)}|{re.escape(unit)}$"
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, ends, "")) if unit else texts
 
 
 def without_any_unit(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pc.any(pc.match_substring_regex(texts, "[^-+0-9.,]")).as_py():
-        return texts
-    return pc.replace_substring_regex(signed(texts), _WITH_UNIT, r"\2")
+    return pc.replace_substring_regex(texts, _WITH_UNIT, r"\2")
 
 
 def parse(texts: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:

@@ -60,7 +60,7 @@ def typed_columns(
             cells = pc.if_else(converted.values.is_valid(), cells, None)
         elif name not in types and name != target:
             column = profile.set_aside(column, converted.values)
-        return TypedColumn(converted, column, originals.worth_keeping(cells, converted))
+        return TypedColumn(converted, column, originals.worth_keeping(name, cells, converted))
 
     names = list(sheet.columns)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:

@@ -21,13 +21,17 @@ def load_examples(
 ) -> tuple[Examples, pa.Table]:
     """The rows to learn from, and all the dataset's identifier columns as they were written."""
     table = service.load(db, dataset)
+    sheet, options = originals.load(db, dataset, table)
+    if options.as_written:
+        raise InvalidError(
+            f"The dataset {quote(dataset.name)} can only be scored. Upload it without as_written."
+        )
     if not (target := target or dataset.target):
         likely = [name for name in table.column_names if 1 < len(table[name].unique()) <= _LIKELY_CLASSES]
         raise InvalidError(
             f'The dataset {quote(dataset.name)} has no target. Name the column of labels in "target". '
             f"Candidates: {listing(likely or table.column_names)}."
         )
-    sheet, options = originals.load(db, dataset, table)
     written = sheet.columns.get(target)
     if target != dataset.target and written is not None and written.type != table[target].type:
         # Labels are read more carefully than other cells, and the upload did not know that these were labels.

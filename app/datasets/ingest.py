@@ -59,7 +59,7 @@ def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> D
     pa.default_memory_pool().release_unused()
     stored = {
         "": blobs.packed(table),
-        originals.BLOB: originals.packed(texts, sheet, marks.settled, options.day_first),
+        originals.BLOB: originals.packed(texts, sheet, options.model_copy(update={"decimal": marks.settled})),
     }
     with database.open_sessions(database.connect(settings)).begin() as db:
         db.add(dataset)

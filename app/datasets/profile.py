@@ -12,11 +12,12 @@ from core.features import is_numeric
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|unnamed: 0|__index_level_0__|#|"
-    r"(row|serial|sr|s)?[\W_]*(no|nr|num|number)\.?|row)"
+    r"(row|serial|sr|s)?[\W_]*(no|nr|num|number)\.?|row|"
+    r"(account|case|client|customer|employee|invoice|member|order|patient|record|transaction|user)"
+    r"[\W_]*(id|no\.?|nr|number))"
     r"|.*[a-z](ID|Id)"
 )
-_SERIAL_NAME = re.compile(r"column_1|.*(id|no\.?|nr|num|number)", re.IGNORECASE)
-"""Too loose to go by alone: it also fits acid and phone_number."""
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,17})([.,][0-9]+)?$"
 _SAMPLE_ROWS = 100_000
 _ENOUGH_ROWS = 20
 _SHOWN = 5
@@ -46,7 +47,7 @@ def set_aside(column: Column, values: pa.ChunkedArray) -> Column:
     """The column, as `ignored` if it is an identifier, empty, constant or free text."""
     filled, sample = len(values) - column.missing, values[:_SAMPLE_ROWS].drop_null()
     is_named_id = is_named_like_id(column.name) and (column.type == "category" or _is_whole(sample))
-    is_serial = bool(_SERIAL_NAME.fullmatch(column.name)) and _are_serials(sample)
+    is_serial = column.name == "column_1" and _are_serials(sample)
     is_id_like = is_named_id or is_serial or _are_tokens(column, sample, filled)
     if filled and is_id_like and len(sample.unique()) >= 0.9 * len(sample):
         return column.model_copy(update={"type": "ignored", "reason": "It is an identifier.", "is_id": True})
@@ -78,10 +79,11 @@ def _are_serials(sample: pa.ChunkedArray) -> bool:
 
 
 def _are_tokens(column: Column, sample: pa.ChunkedArray, filled: int) -> bool:
-    """Whether they are single words that never repeat, and not measurements that were left as text."""
-    if not column.distinct == filled >= _ENOUGH_ROWS:
+    """Whether they are single words that never repeat, and not numbers that were left as text."""
+    if column.distinct != filled or filled < _ENOUGH_ROWS:
         return False
-    return not pc.mean(pc.match_substring_regex(sample, r" |^[^\pL]*[0-9][.,][0-9]+[^.,]*$")).as_py() > 0.5
+    spaces = pc.mean(pc.count_substring(sample, " ")).as_py() or 0
+    return spaces < 1 and not pc.all(pc.match_substring_regex(sample, _PLAIN_NUMBER)).as_py()
 
 
 def _is_free_text(column: Column, filled: int) -> bool:

@@ -43,7 +43,7 @@ def start(db: Session, queue: Queue, request: BatchRequest, key: str | None) -> 
     names = [column["name"] for column in dataset.columns]
     # A file with no header is matched by order.
     if names != numbered(len(version.features)):
-        check_columns([feature["name"] for feature in version.features], names)
+        check_columns([feature["name"] for feature in version.features], names, sheets.HEADER_REMEDY)
     for name in request.keep:
         if name not in names:
             raise InvalidError(unknown("column", name, names))

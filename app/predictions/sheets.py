@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from app.errors import InvalidError
 from app.reading.converting import filled, to_dates, to_numbers, trimmed
@@ -10,11 +11,12 @@ from app.reading.decimals import DecimalMarks
 from app.reading.files import read_file
 from app.reading.sheet import ReadOptions, Sheet, as_text
 from app.settings import Settings
-from core import numbers
 from core.arrays import Floats
 from core.encoding import Encoder, check_columns
 from core.errors import quote
 from core.features import DateFeature, Feature, NumberFeature
+
+HEADER_REMEDY = 'If its first row was misjudged, set "header".'
 
 
 def read_sheet(names: list[str], data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
@@ -31,7 +33,7 @@ def read_sheet(names: list[str], data: bytes, options: ReadOptions, settings: Se
 def columns_for(names: list[str], sheet: Sheet) -> list[pa.ChunkedArray]:
     """By name or, with no header, by order."""
     if sheet.has_header or len(sheet.columns) != len(names):
-        check_columns(names, list(sheet.columns))
+        check_columns(names, list(sheet.columns), HEADER_REMEDY)
         return [sheet.columns[name] for name in names]
     if sheet.rows and {as_text(each[0].as_py()) for each in sheet.columns.values()} == set(names):
         raise InvalidError("The first row names the model's columns, but was read as data. Set header=true.")
@@ -42,8 +44,7 @@ def codes_of(encoder: Encoder, sheet: Sheet, options: ReadOptions) -> Floats:
     marks = DecimalMarks(sheet, options)
 
     def convert(feature: Feature, cells: pa.ChunkedArray) -> pa.ChunkedArray:
-        is_percent = isinstance(feature, NumberFeature) and feature.unit == "%"
-        if is_percent and sheet.is_workbook and numbers.unit_of(filled(trimmed(cells))) != "%":
+        if sheet.is_workbook and _lacks_its_percent_sign(feature, cells):
             raise InvalidError(
                 f"Column {quote(feature.name)}: the model reads 80% as 80, and a workbook may hold it as "
                 "0.8. Save the sheet as CSV."
@@ -60,3 +61,9 @@ def codes_of(encoder: Encoder, sheet: Sheet, options: ReadOptions) -> Floats:
 
     converted = map(convert, encoder.features, columns_for(encoder.names, sheet))
     return encoder.read_table(dict(zip(encoder.names, converted, strict=True)))
+
+
+def _lacks_its_percent_sign(feature: Feature, cells: pa.ChunkedArray) -> bool:
+    if not (isinstance(feature, NumberFeature) and feature.unit == "%"):
+        return False
+    return pc.all(pc.ends_with(filled(trimmed(cells)), "%")).as_py() is False

@@ -61,8 +61,8 @@ def to_numbers(
             raise cell_error(
                 row,
                 name,
-                f"{quote(texts[row])} is not a number. Mend or empty the cell, or remove the row. Or upload "
-                f'with types={{{quote(name)}: "number"}} to read such cells as missing, or "category".',
+                f"{quote(texts[row])} is not a number. Mend or empty the cell, or remove the row. To train, "
+                f'set types={{{quote(name)}: "number"}} to read such cells as missing, or "category".',
             )
         converted.notes = [
             f"Column {quote(name)}: {lost:,} cells such as {quote(texts[row])} are read as missing."

@@ -19,12 +19,13 @@ class DecimalMarks:
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self._given, self._separator = options.decimal, sheet.separator
         texts = (each for each in sheet.columns.values() if pa.types.is_string(each.type))
+        # One array with a chunk for each column, so that a pattern is compiled once for all of them.
         self._heads = pa.chunked_array([each[:SAMPLE_ROWS].combine_chunks() for each in texts], pa.string())
 
     @property
     def settled(self) -> str | None:
         """The mark of the whole sheet, if it was given or only one is shown."""
-        return self._given or (min(self._shown) if len(self._shown) == 1 else None)
+        return self._given or (next(iter(self._shown)) if len(self._shown) == 1 else None)
 
     def read_plain(self, texts: pa.ChunkedArray, usual: str = "") -> pa.ChunkedArray | None:
         """The quick way, for a column such as a program writes. None for any other."""
@@ -45,11 +46,12 @@ class DecimalMarks:
             return self.settled
 
         marked = texts.filter(pc.and_(fits["."], pc.match_substring_regex(texts, "[.,]")))
-        has_commas = pc.any(pc.match_substring(marked, ",")).as_py()
-        if not (len(marked) and (has_commas or self._shown or self._may_group_by_points(usual))):
+        is_only_points = not pc.any(pc.match_substring(marked, ",")).as_py()
+        if not len(marked) or (is_only_points and not self._shown and not self._may_group_by_points(usual)):
             return "."
-        # Where the format suits a program, 1.234 may well be a program's, whatever the model was taught.
-        if usual and (has_commas or usual == "." or self._separator not in (",", None)):
+        # Whatever the model was taught, 1.234 between commas or in JSON may well be a program's.
+        may_be_a_programs = usual == "," and is_only_points and self._separator in (",", None)
+        if usual and not may_be_a_programs:
             return usual
         raise InvalidError(
             f"Column {quote(name)}: {quote(marked[0])} may have a decimal mark or a thousands separator. "
@@ -74,7 +76,10 @@ class DecimalMarks:
             counts: Ints = flags.fill_null(False).to_numpy().reshape(self._heads.num_chunks, -1).sum(axis=1)
             return counts
 
-        texts = numbers.without_any_unit(pc.utf8_trim_whitespace(self._heads))
+        texts = pc.utf8_trim_whitespace(self._heads)
+        # Between commas, "1,5 l" is as likely to be a label beside a program's numbers.
+        if self._separator in (";", "\t"):
+            texts = numbers.without_any_unit(texts)
         fits = {mark: numbers.is_number(texts, mark) for mark in ".,"}
         either = by_column(pc.or_(*fits.values()))
         points, commas = (by_column(each) == either for each in fits.values())

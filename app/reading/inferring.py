@@ -27,11 +27,15 @@ def infer_feature(
         return to_dates(name, cells, day_first)
     # With few values, "36 months" is better left a category.
     is_varied = len(sample.unique()) > min(_FEW_VALUES, len(sample)) / 2
-    if is_varied and numbers.unit_of(sample) and (unit := numbers.unit_of(values)):
+    unit = numbers.unit_of(values) if is_varied and numbers.unit_of(sample) else ""
+    if unit and not _are_codes(numbers.without_unit(values, unit)):
         converted = to_numbers(name, cells, marks, unit=unit)
         converted.notes = [f"Column {quote(name)} is read as numbers, without {quote(unit)}."]
         return converted
-    return _as_numbers_or_text(name, cells, numbers.signed(values), marks, refuse_strays=True)
+    # Brackets make a number negative only beside numbers that have none.
+    if not pc.all(pc.starts_with(sample, "(")).as_py():
+        values = numbers.signed(values)
+    return _as_numbers_or_text(name, cells, values, marks, refuse_strays=True)
 
 
 def infer_labels(name: str, cells: pa.ChunkedArray, marks: DecimalMarks) -> Converted:

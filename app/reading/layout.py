@@ -18,7 +18,7 @@ from core.errors import quote
 
 HEAD_ROWS = 120
 
-_NUMBER = re.compile(r"[-+($€£]{0,3}[0-9.,' \u00a0\u202f]*[0-9]\.?([eE][-+]?[0-9]+)?[%)]?")
+_NUMBER = re.compile(r"[-+$€£]{0,2}[0-9.,' \u00a0\u202f]*[0-9]\.?([eE][-+]?[0-9]+)?%?")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _MOST_TITLES = 30
 
@@ -138,12 +138,12 @@ def _refuse_totals(sheet: Sheet) -> None:
 
 
 def _refuse_second_header(sheet: Sheet) -> None:
-    """Files that were joined end to end have one."""
+    """Files that were joined end to end have one, which may come with its byte-order mark."""
     is_header = None
     for name, column in sheet.columns.items():
         if not pa.types.is_string(column.type):
             return
-        is_name = pc.equal(column, name)
+        is_name = pc.or_(pc.equal(column, name), pc.equal(column, f"\ufeff{name}"))
         is_header = is_name if is_header is None else pc.and_(is_header, is_name)
         if not pc.any(is_header).as_py():
             return

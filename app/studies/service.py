@@ -41,7 +41,8 @@ def start(settings: Settings, db: Session, queue: Queue, request: StudyRequest, 
             "A dataset is listed twice, which would count it twice in the ranks. List each once."
         )
     for ref, dataset in zip(request.datasets, found, strict=True):
-        check_feasible(estimators, load_examples(db, dataset, request.targets.get(ref))[0], settings)
+        examples, _ = load_examples(db, dataset, request.targets.get(ref))
+        check_feasible(estimators, examples, settings)
     return jobs.submit(db, queue, KIND, request, jobs.Inputs([each.id for each in found]), key, len(cells)).id
 
 

@@ -38,7 +38,7 @@ def start(settings: Settings, db: Session, queue: Queue, request: TrainRequest, 
     cells = cells_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
     dataset = datasets.find(db, request.dataset)
-    examples = load_examples(db, dataset, request.target, request.exclude)[0]
+    examples, _ = load_examples(db, dataset, request.target, request.exclude)
     check_feasible(estimators, examples, settings)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)

@@ -154,6 +154,8 @@ def test_json_may_hold_numbers_as_the_training_file_wrote_them(german):
     ("path", "body", "cause"),
     [
         ("/predict", '{"model": "german", "rows": [["8.500", 1, null, 1]]}', "thousands separator"),
+        ("/predict", '{"model": "german", "rows": [[1, "8.500 kg", null, 1]]}', "thousands separator"),
+        ("/predict", '{"model": "german", "rows": [[1, "8kg5", null, 1]]}', "is not a number"),
         ("/predict?model=german", "Preis,Gewicht,Tag,PLZ\n8.500,70,,1\n", "thousands separator"),
         ("/predict?model=german", HEADER + "8500\t70 g\t\t1\n", '"70 g" is not a number'),
     ],
@@ -177,6 +179,12 @@ def test_carried_columns_come_back_as_they_were_written(shop):
 
     scored = pd.read_csv(io.StringIO(shop.get(output).text), dtype=str)
     assert scored[list(carried)].to_dict("list") == frame[list(carried)].to_dict("list")
+
+
+def test_a_dataset_that_was_left_as_written_is_not_trained_on(api):
+    dataset = api.upload(FRAME.to_csv(index=False), as_written=True)
+
+    assert_refused(api.post("/train", json={"dataset": dataset["id"]}), 422, "without as_written")
 
 
 def test_a_file_may_come_in_a_form_or_as_json(shop):

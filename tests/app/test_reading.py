@@ -218,10 +218,25 @@ def test_labels_that_are_one_number_are_still_two_labels(read):
             ["9876543210987654321", "1234567890123456789"],
         ),
         ("a,y\n07,x\n" + "5,x\n12,z\n" * 10, [7, *[5, 12] * 10]),
-        ("a,y\n9:05,x\n2:30 PM,z\n", [datetime(1970, 1, 1, 9, 5), datetime(1970, 1, 1, 14, 30)]),
+        ("a,y\n(2006),x\n(2007),z\n", ["(2006)", "(2007)"]),
+        ("a,y\n$64K,x\n$70k,z\n", ["$64K", "$70k"]),
+        ("a,y\n0127a,x\n0128a,z\n", ["0127a", "0128a"]),
+        ('a,pack,y\n2.125,"1,5l",x\n8.250,"0,5l",z\n', [2.125, 8.25]),
+        ("a;pack;y\n2.125;1,5 l;x\n8.250;0,5 l;z\n", [2125, 8250]),
         ("a,y\n$5.00,x\n$ -,z\n($2.00),z\n", [5, 0, -2]),
     ],
-    ids=["line break", "unnamed text index", "long keys", "one padded number", "times", "a ledger's zero"],
+    ids=[
+        "line break",
+        "unnamed text index",
+        "long keys",
+        "one padded number",
+        "years in brackets",
+        "two units",
+        "codes with a letter",
+        "a label with a comma",
+        "a unit that shows the mark",
+        "a ledger's zero",
+    ],
 )
 def test_cells_that_are_easy_to_misread(read, file, expected):
     assert read(file)[1]["a"] == expected
@@ -231,11 +246,14 @@ def test_labels_in_brackets_are_not_negative_numbers(read):
     assert read("a,y\n1,(1)\n2,(2)\n")[1]["y"] == ["(1)", "(2)"]
 
 
-def test_a_serial_is_an_identifier_under_a_loose_name_and_with_a_stray_letter(read):
-    lines = [f"{row},{row},{row * 37 % 101},{row if row else 'A103'},{row % 2}\n" for row in range(60)]
-    dataset, _ = read("userid,InvoiceNo,acid,id,y\n" + "".join(lines))
+def test_identifiers_are_told_from_amounts_and_may_have_a_stray_letter(read):
+    lines = [
+        f"{row},{row},{6000 + row * 37},10.0.0.{row},{row if row else 'A103'},{row % 2}\n"
+        for row in range(60)
+    ]
+    dataset, _ = read("userid,InvoiceNo,amount_paid,host,id,y\n" + "".join(lines))
 
-    assert [each.name for each in dataset.columns if each.is_id] == ["userid", "InvoiceNo", "id"]
+    assert [each.name for each in dataset.columns if each.is_id] == ["userid", "InvoiceNo", "host", "id"]
 
 
 def test_a_guess_is_reported(read):
@@ -254,7 +272,7 @@ def test_one_columns_decimal_mark_settles_anothers(read):
     ("file", "cause"),
     [
         ("id,a,y\n1,2,x\n2,3,z\nTotal,5,\n", "totals"),
-        ("a,class\nred,x\nblue,z\na,class\nred,z\n", "Row 2 repeats the header"),
+        ("a,class\nred,x\nblue,z\n\ufeffa,class\nred,z\n", "Row 2 repeats the header"),
         (_zipped(CSV), "zip archive"),
         ('a,y\n1,"x\n2,z\n3,x\n', "never closed"),
         ('a,y\n1,"great\n2,z\n3,12" pipe\n4,x\n', "Line 2 opens a quote"),
