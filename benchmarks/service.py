@@ -104,7 +104,7 @@ def upload(_: Path) -> Iterator[Row]:
                 ["curl", "-sf", "-o", os.devnull, "-F", f"file=@{file.name}", f"{api.base_url}/datasets"],
                 check=True,
             )
-            ours, theirs = side_by_side(send, partial(pyarrow.csv.read_csv, file.name), rounds=3)
+            ours, theirs = side_by_side(send, partial(pyarrow.csv.read_csv, file.name))
             added = _added_memory(psutil.Process(api.process.pid), send)
         yield (
             f"{size / 1e6:.0f}",

@@ -43,7 +43,8 @@ class JsonQuestion:
         return encoder.read_rows(self.rows) if type(self.rows) is list else encoder.read_matrix(self.rows)
 
     def reply(self, served: Served, answers: Answers) -> Response:
-        predictions = served.model.class_array[answers.labels].tolist()
+        labels = served.model.class_array[answers.labels]
+        predictions = labels.tolist() if labels.dtype == object else labels
         reply = {"model": served.name, "version": served.version, "predictions": predictions}
         if answers.probabilities is not None:
             reply |= {

@@ -106,7 +106,9 @@ def plain_floats(data: bytes, names: list[str]) -> Floats | None:
     if not data.startswith(ARROW_STREAM):
         return None
     with suppress(pa.ArrowException, OSError, KeyError, IndexError, UnicodeError):
-        batch = _open_arrow(data).select(names).combine_chunks().to_batches()[0]
+        table = _open_arrow(data)
+        table = table if table.schema.names == names else table.select(names)
+        batch = table.combine_chunks().to_batches()[0]
         matrix: Floats = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
         if matrix.dtype == np.float64:
             return matrix
