@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 from sqlalchemy.orm import Session
 
