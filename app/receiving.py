@@ -13,8 +13,6 @@ from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
 
-FORM = "multipart/form-data"
-
 
 @dataclass
 class Contents:
@@ -31,9 +29,13 @@ class Upload:
     def open(self) -> Contents:
         """The body is the file, or a form with the file in its field `file`."""
         with self.path.open("rb") as body:
-            if self.content_type.lower().startswith(FORM):
+            if is_form(self.content_type):
                 return read_multipart(body, self.content_type)
             return Contents(body.read(), "", {})
+
+
+def is_form(content_type: str) -> bool:
+    return content_type.lower().startswith("multipart/form-data")
 
 
 def read_multipart(body: BinaryIO, content_type: str) -> Contents:

@@ -91,7 +91,7 @@ class NumberFeature(Feature):
         return as_number(cell)
 
     def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        if self.type == "number" and (plain := plain_numbers(cells)) is not None:
+        if (plain := plain_numbers(cells)) is not None:
             return plain
         is_written = self.decimal and any(isinstance(cell, str) for cell in cells)
         return super().read_cells(self._parsed(cells) if is_written else cells)
@@ -130,6 +130,9 @@ class DateFeature(NumberFeature):
 
     def code(self, cell: Any) -> float:
         return as_seconds(cell, self.day_first)
+
+    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
+        return Feature.read_cells(self, cells)
 
     def read_column(self, column: pa.ChunkedArray) -> Floats:
         return as_floats(column) if pa.types.is_timestamp(column.type) else Feature.read_column(self, column)

@@ -34,14 +34,12 @@ def typed_columns(
             return to_numbers(name, cells, marks, forgiving=True)
         if types.get(name) == "date":
             return to_dates(name, cells, options.day_first)
-        if name in types or (is_text and options.as_written):
+        # A format that tells "1" from 1 has already said that such labels are text.
+        is_declared_text = (is_text and sheet.is_typed) if name == target else name in sheet.categories
+        if name in types or is_declared_text or (is_text and options.as_written):
             return Converted(trimmed(cells))
         if name == target:
-            return (
-                Converted(trimmed(cells)) if is_text and sheet.is_typed else infer_labels(name, cells, marks)
-            )
-        if name in sheet.categories:
-            return Converted(trimmed(cells))
+            return infer_labels(name, cells, marks)
         try:
             return infer_feature(name, cells, marks, options.day_first)
         except DataError:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from app.predictions import bodies
 from app.predictions.dispatch import dispatch
 from app.predictions.schemas import FileOptions, Prediction, PredictRequest
-from app.receiving import FORM
+from app.receiving import is_form
 from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])
@@ -36,7 +36,7 @@ async def predict(request: Request) -> Response:
     """
     query = request.scope["query_string"]
     content_type = dict(request.scope["headers"]).get(b"content-type", b"").decode("latin-1")
-    if content_type.startswith(FORM):
+    if is_form(content_type):
         return await dispatch(request, partial(bodies.read_form, _options_of(query), content_type))
     if not query:
         return await dispatch(request, bodies.read_json)
