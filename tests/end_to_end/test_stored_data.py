@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. Add folders to tests/stored; never change one."""
 
 import gzip
+import hashlib
 import json
 import sqlite3
 
@@ -9,6 +10,21 @@ import pytest
 
 from benchmarks.server import Service
 from tests.samples import ROOT, SETOSA
+
+RELEASED = {
+    "alembic/versions/0001_first_tables.py": "c3186c951a5b76c0b99b580787304a911804914a",
+    "tests/stored/0.1.0/expected.json": "2021ccb9af730722f412eed1cd6b1f1ba4f6eb31",
+    "tests/stored/0.1.0/model.safetensors": "b422de62c39dade4b8cae759f6f7e14b81234744",
+    "tests/stored/0.1.0/twinserve.db.gz": "55f85fcf1e259d4bcc113712df9c911aca414cde",
+}
+"""Each file's id in git at its release: `git rev-parse f817dbc:PATH`."""
+
+
+@pytest.mark.parametrize("path", RELEASED)
+def test_what_a_release_froze_is_unchanged(path):
+    content = (ROOT / path).read_bytes()
+
+    assert hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == RELEASED[path]
 
 
 @pytest.mark.parametrize("release", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
