@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -54,6 +54,14 @@ def own_threads(*, wanted: bool) -> Iterator[None]:
 
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on the fit's threads, in order. Work that spreads again stays on its own thread."""
+    """`map` on the fit's threads, in order and in the caller's context, which holds its memory budget.
+
+    Work that spreads again stays on its own thread: it would otherwise wait for the pool that it occupies.
+    """
     items, pool = list(items), _pool.get()
-    return map(work, items) if pool is None or len(items) < 2 else pool.map(work, items)
+    if pool is None or len(items) < 2:
+        return map(work, items)
+    context = copy_context()
+    context.run(_pool.set, None)
+    # A context can be entered by only one thread at a time.
+    return pool.map(lambda item: context.copy().run(work, item), items)
