@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from fastapi import Depends, Request, Response
 
-from core.cells import NUMBER_PATTERN
+from core.tables.cells import NUMBER_PATTERN
 
 
 def csv_of(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:

@@ -11,9 +11,9 @@ from sklearn.datasets import load_digits, load_svmlight_file, make_classificatio
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from core.arrays import Floats, Ints
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 from core.evaluation.noise import NoiseKind, add_noise
-from core.examples import Examples, examples_of
+from core.tables.examples import Examples, examples_of
 
 DIRTY_SHARE = 0.25
 

@@ -20,7 +20,7 @@ from benchmarks.data import load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.server import Api, Service, eventually, pinned
 from core import CWTELM
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 
 _ALGORITHMS = ("cwtelm", "fcwtelm", "rtelm")
 

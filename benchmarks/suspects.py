@@ -16,7 +16,7 @@ from benchmarks import peers
 from benchmarks.data import load, names_in
 from benchmarks.harness import Row, main
 from core import CWTELM
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 from core.evaluation.noise import add_noise
 from core.insights.suspects import doubt_labels
 

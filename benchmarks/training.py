@@ -16,8 +16,8 @@ from benchmarks import peers
 from benchmarks.data import first_split, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from core import CWTELM, FCWTELM, TwinKSOCP
-from core.catalogue import ALGORITHMS
 from core.estimators.base import PlaneClassifier
+from core.estimators.catalogue import ALGORITHMS
 
 _FIXED: dict[str, Any] = {
     "scaling": "robust",

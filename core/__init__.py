@@ -31,5 +31,5 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     if name in __all__:
-        return getattr(import_module("core.catalogue"), name)
+        return getattr(import_module("core.estimators.catalogue"), name)
     raise AttributeError(f"module 'core' has no attribute {name!r}")

@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from app.charts.plot import Points, plot
 from app.registry.schemas import Card, Version
-from core.features import CategoryFeature, DateFeature, NumberFeature
-from core.model import Model
+from core.encoding.features import CategoryFeature, DateFeature, NumberFeature
+from core.models.model import Model
 
 
 def charts_of(version: Version, card: Card) -> dict[str, Markup]:

@@ -11,7 +11,7 @@ from app.errors import InvalidError
 from app.reading.decimals import DecimalMarks
 from app.reading.inferring import infer_labels
 from core.errors import listing, quote
-from core.examples import Examples, examples_of
+from core.tables.examples import Examples, examples_of
 
 _LIKELY_CLASSES = 20
 

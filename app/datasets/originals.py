@@ -16,7 +16,7 @@ from app.datasets.schemas import UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.reading.converting import Converted, trimmed
 from app.reading.sheet import SAMPLE_ROWS, Sheet
-from core.features import MOST_LEVELS
+from core.encoding.features import MOST_LEVELS
 
 BLOB = "originals"
 

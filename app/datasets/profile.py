@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.schemas import Column, Frequent
-from core.cells import MISSING_MARKS
-from core.features import is_numeric
+from core.tables.cells import MISSING_MARKS
+from core.tables.columns import is_numeric
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|unnamed: 0|__index_level_0__|#|"

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 from app.datasets.profile import is_named_like_id
 from app.datasets.schemas import Column
 from app.reading.sheet import SAMPLE_ROWS
+from core.encoding.features import MOST_LEVELS
 from core.errors import DataError, quote
-from core.examples import examples_of
-from core.features import MOST_LEVELS
+from core.tables.examples import examples_of
 
 _LIKE_A_QUANTITY = r"[0-9][.,:/][0-9]"
 

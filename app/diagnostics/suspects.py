@@ -12,11 +12,11 @@ from app.errors import NotFoundError
 from app.registry.tables import VersionRecord
 from app.schemas import Reply
 from core.arrays import Floats, Ints
-from core.examples import Examples
-from core.features import as_floats, is_numeric
 from core.insights import suspects
-from core.labels import Label
-from core.training import Fitted
+from core.tables.columns import as_floats, is_numeric
+from core.tables.examples import Examples
+from core.tables.labels import Label
+from core.training.pipeline import Fitted
 
 Kind = Literal["label", "outlier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

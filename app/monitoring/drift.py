@@ -13,7 +13,7 @@ from app.registry.tables import VersionRecord
 from app.schemas import Reply
 from core.arrays import Floats
 from core.insights.drift import stability_index
-from core.labels import Label
+from core.tables.labels import Label
 
 _ENOUGH_ROWS = 50
 _MODERATE_FROM, _LARGE_FROM = 0.1, 0.25

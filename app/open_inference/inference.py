@@ -17,7 +17,7 @@ from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings
 from core.arrays import Floats
-from core.encoding import Encoder, check_columns
+from core.encoding.encoder import Encoder, check_columns
 from core.errors import unknown
 
 HEADER_LENGTH = "Inference-Header-Content-Length"

@@ -25,9 +25,9 @@ from app.reading.sheet import numbered
 from app.registry import service as registry
 from app.registry.references import Reference
 from core.arrays import Floats
-from core.encoding import check_columns
+from core.encoding.encoder import check_columns
 from core.errors import unknown
-from core.model import Model
+from core.models.model import Model
 
 KIND = "predict"
 

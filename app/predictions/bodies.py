@@ -23,7 +23,7 @@ from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings
 from core.arrays import Floats
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 
 _FIELDS = PredictRequest.model_fields.keys()
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')

@@ -17,7 +17,7 @@ from app.predictions import service
 from app.registry.served import Served
 from app.settings import Settings
 from core.arrays import Floats, Ints
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 
 _SMALL_ROWS = 16
 _LARGE_BYTES = 2**20

@@ -4,7 +4,7 @@ from pydantic import ConfigDict, Field, SkipValidation
 
 from app.reading.sheet import ReadOptions
 from app.schemas import Body, Name, Reply
-from core.labels import Label
+from core.tables.labels import Label
 
 _EXAMPLE: dict[str, Any] = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
 

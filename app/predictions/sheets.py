@@ -12,9 +12,9 @@ from app.reading.files import read_file
 from app.reading.sheet import ReadOptions, Sheet, as_text
 from app.settings import Settings
 from core.arrays import Floats
-from core.encoding import Encoder, check_columns
+from core.encoding.encoder import Encoder, check_columns
+from core.encoding.features import DateFeature, Feature, NumberFeature
 from core.errors import quote
-from core.features import DateFeature, Feature, NumberFeature
 
 HEADER_REMEDY = 'If its first row was misjudged, set "header".'
 

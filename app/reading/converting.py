@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from app.errors import InvalidError
 from app.reading.decimals import DecimalMarks
 from app.reading.sheet import SAMPLE_ROWS
-from core import numbers
-from core.cells import MISSING_MARKS, cell_error
-from core.dates import as_seconds
 from core.errors import quote
-from core.features import as_floats, is_numeric
+from core.tables import numbers
+from core.tables.cells import MISSING_MARKS, cell_error
+from core.tables.columns import as_floats, is_numeric
+from core.tables.dates import as_seconds
 
 _NO_VALUE = pa.array(
     [*MISSING_MARKS, "None", "none", "na", "-", ".", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "NaT"]
@@ -30,7 +30,7 @@ class Converted:
     values: pa.ChunkedArray
     notes: list[str] = field(default_factory=list)
     writing: dict[str, str] = field(default_factory=dict)
-    """See `core.features.WRITING`."""
+    """See `core.encoding.features.WRITING`."""
 
 
 def to_numbers(

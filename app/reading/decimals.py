@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidError
 from app.reading.sheet import SAMPLE_ROWS, ReadOptions, Sheet
-from core import numbers
 from core.arrays import Ints
 from core.errors import quote
+from core.tables import numbers
 
 
 class DecimalMarks:

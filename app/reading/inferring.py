@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from app.reading.converting import Converted, filled, in_range, to_dates, to_numbers, trimmed
 from app.reading.decimals import DecimalMarks
 from app.reading.sheet import SAMPLE_ROWS
-from core import numbers
-from core.dates import looks_like_date
 from core.errors import quote
+from core.tables import numbers
+from core.tables.dates import looks_like_date
 
 _FEW_VALUES = 20
 

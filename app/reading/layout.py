@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidError
 from app.reading.sheet import Sheet, as_text, column_of, named, numbered
-from core.cells import MISSING_MARKS
-from core.dates import looks_like_date
 from core.errors import quote
+from core.tables.cells import MISSING_MARKS
+from core.tables.dates import looks_like_date
 
 HEAD_ROWS = 120
 

@@ -8,7 +8,7 @@ from app.registry import service, transfer
 from app.registry.references import Reference
 from app.registry.schemas import Alias, AliasTarget, Version
 from app.schemas import Name, Page, Paging, example
-from core import onnx_export
+from core.models import onnx_export
 
 router = APIRouter(tags=["models"])
 

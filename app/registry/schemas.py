@@ -9,7 +9,7 @@ from core.evaluation.metrics import Metrics
 from core.insights.curves import Curves
 from core.insights.drift import Baseline
 from core.insights.importance import Importance
-from core.labels import Label
+from core.tables.labels import Label
 
 
 class Feature(Reply):

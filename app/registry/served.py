@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 from app.database import OUTAGES, Sessions
 from app.registry import service
 from app.registry.references import Reference
-from core import artifact
 from core.insights.drift import Baseline
-from core.model import Model
+from core.models import artifact
+from core.models.model import Model
 
 _RECHECK_SECONDS = 0.4
 """After this long a reference is looked up again, in the background."""

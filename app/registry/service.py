@@ -10,9 +10,9 @@ from app.errors import ConflictError, NotFoundError
 from app.registry.references import LIVE, Reference
 from app.registry.schemas import Card, Feature
 from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
-from core import artifact
 from core.errors import listing, quote, unknown
-from core.model import Model
+from core.models import artifact
+from core.models.model import Model
 
 
 def register(db: Session, name: str, model: Model, card: Card, *, promote: bool) -> VersionRecord:

@@ -8,8 +8,8 @@ from app.errors import InvalidError
 from app.registry import service
 from app.registry.schemas import Card
 from app.registry.tables import VersionRecord
-from core import artifact
 from core.errors import ArtifactError
+from core.models import artifact
 
 
 def export(db: Session, version: VersionRecord) -> bytes:

@@ -7,8 +7,8 @@ from typing import Any
 
 from app.errors import InvalidError, OverLimitError
 from app.studies.schemas import StudyRequest
-from core import catalogue, parameters
 from core.errors import quote, unknown
+from core.estimators import catalogue, parameters
 from core.estimators.base import PlaneClassifier
 
 _MOST_CELLS = 5000

@@ -13,7 +13,7 @@ from app.jobs.tasks import Report, Save
 from app.studies import plan
 from app.studies.schemas import Cell, Findings, Ranking, Standing, StudyRequest
 from core.evaluation.ranks import friedman, mean_ranks
-from core.experiment import cross_validate
+from core.training.study import cross_validate
 
 
 def run_part(sessions: Sessions, job: JobRecord, index: int) -> dict[str, float]:

@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from app.jobs.schemas import Job
 from app.registry.schemas import Version
 from app.schemas import Body, Name, Reply
-from core.tuning.goals import MetricName
+from core.evaluation.metrics import MetricName
 
 
 class TrainRequest(Body):

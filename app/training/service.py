@@ -12,12 +12,13 @@ from app.jobs.queue import Queue
 from app.limits import check_count
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
-from core import catalogue, parameters, training
 from core.errors import quote
+from core.estimators import catalogue, parameters
 from core.estimators.base import PlaneClassifier
-from core.examples import Examples
-from core.grid_search import Cell, GridSearch, cells_of
 from core.resources import memory_budget
+from core.tables.examples import Examples
+from core.training import pipeline
+from core.training.grid import Cell, GridSearch, cells_of
 
 
 def algorithms() -> list[Algorithm]:
@@ -50,7 +51,7 @@ def start(settings: Settings, db: Session, queue: Queue, request: TrainRequest, 
 def check_feasible(estimators: list[PlaneClassifier], examples: Examples, settings: Settings) -> None:
     check_count("The target", len(examples.classes), "classes", settings)
     with memory_budget(settings.memory_budget):
-        training.check(estimators, examples)
+        pipeline.check(estimators, examples)
 
 
 def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassifier:

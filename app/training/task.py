@@ -18,10 +18,10 @@ from app.registry import service as registry
 from app.registry.schemas import Card, GridCell, Source, Version
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
-from core import training
-from core.examples import Examples
-from core.grid_search import GridSearch, cells_of
 from core.insights.drift import Baseline
+from core.tables.examples import Examples
+from core.training import pipeline
+from core.training.grid import GridSearch, cells_of
 
 _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
 
@@ -48,9 +48,9 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
 
 def _train(
     request: TrainRequest, examples: Examples, parts: list[StepRecord], report: Report
-) -> tuple[training.Trained, list[GridCell]]:
+) -> tuple[pipeline.Trained, list[GridCell]]:
     if not parts:
-        return training.train(estimator_of(request), examples, report), []
+        return pipeline.train(estimator_of(request), examples, report), []
     tried = list(zip(cells_of(request.grid), parts, strict=True))
     if not (scored := [(cell, part.result) for cell, part in tried if not part.error]):
         raise InvalidError(f"Every combination in the grid failed. The first: {parts[0].error}")
@@ -64,7 +64,7 @@ def _card_of(
     request: TrainRequest,
     dataset: DatasetRecord,
     examples: Examples,
-    trained: training.Trained,
+    trained: pipeline.Trained,
     grid: list[GridCell],
 ) -> Card:
     fitted = trained.fitted

@@ -9,7 +9,7 @@ import kserve
 import numpy as np
 import uvicorn
 
-from core import artifact
+from core.models import artifact
 
 
 class Peer(kserve.Model):  # type: ignore[misc]

@@ -8,7 +8,7 @@ import uvloop
 from mlserver import MLModel, MLServer, ModelSettings, Settings
 from mlserver.types import InferenceRequest, InferenceResponse, ResponseOutput
 
-from core import artifact
+from core.models import artifact
 
 
 class Peer(MLModel):  # type: ignore[misc]

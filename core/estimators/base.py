@@ -13,15 +13,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from core import parameters, resources
+from core import resources
 from core.arrays import Floats, Ints
-from core.cells import as_category
-from core.design import Design, Precision, block_rows
 from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote, unknown
-from core.layers import LayerName
-from core.predictor import Predictor
-from core.readouts import Readout
+from core.estimators import parameters
+from core.layers.base import LayerName
+from core.layers.hidden import Design, Precision, block_rows
+from core.models.predictor import Predictor
+from core.models.rules import Readout
 from core.solvers.solution import Solution
+from core.tables.cells import as_category
 from core.tuning import effort
 from core.tuning.basis import Basis, Workshop
 from core.tuning.goals import stakes_of

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core import parameters
-from core.distances import Penalty, Squared
+from core.estimators import parameters
 from core.estimators.reweighted import ReweightedClassifier
-from core.losses import OneSided, Welsch
-from core.objective import Objective
-from core.readouts import Readout, Separators
+from core.models.rules import Readout, Separators
+from core.objectives.distances import Penalty, Squared
+from core.objectives.losses import OneSided, Welsch
+from core.objectives.objective import Objective
 from core.tuning.shapes import Shape
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from core import parameters
-from core.distances import Capped, Penalty, Squared, power
+from core.estimators import parameters
 from core.estimators.twins import Twin
-from core.losses import Adaptive, Hinge, OneSided, Welsch
+from core.objectives.distances import Capped, Penalty, Squared, power
+from core.objectives.losses import Adaptive, Hinge, OneSided, Welsch
 from core.tuning.shapes import Shape
 
 Distance = Annotated[

@@ -5,15 +5,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from core import parameters, resources
+from core import resources
 from core.arrays import Floats, Ints
-from core.design import Design
 from core.errors import CollapseError, quote
+from core.estimators import parameters
 from core.estimators.base import ROUGH_TOL, PlaneClassifier
-from core.layers import LayerName
-from core.moments import ClassMoments
-from core.readouts import Pairs
+from core.layers.base import LayerName
+from core.layers.hidden import Design
+from core.models.rules import Pairs
 from core.solvers import cone
+from core.solvers.moments import ClassMoments
 from core.solvers.solution import Descent, Solution
 from core.tuning.shapes import Shape
 

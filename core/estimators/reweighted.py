@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core import parameters
 from core.arrays import Floats
-from core.design import Design
-from core.distances import Penalty
+from core.estimators import parameters
 from core.estimators.base import ROUGH_TOL, PlaneClassifier
-from core.objective import Objective
-from core.readouts import Readout, Twins
+from core.layers.hidden import Design
+from core.models.rules import Readout, Twins
+from core.objectives.distances import Penalty
+from core.objectives.objective import Objective
 from core.solvers import planes
 from core.solvers.solution import Solution
 from core.tuning.shapes import Shape

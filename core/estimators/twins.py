@@ -1,4 +1,4 @@
-"""The twin classifiers. Each names a distance ρ and a loss ℓ for `core.objective.Objective`.
+"""The twin classifiers. Each names a distance ρ and a loss ℓ for `core.objectives.objective.Objective`.
 
 The source for all of them is "Distance Metric Optimization-Driven Neural Network Learning Framework for
 Pattern Classification", which introduces CWTELM and FCWTELM and reviews the others. A docstring's first line
@@ -8,11 +8,11 @@ is the algorithm's summary in `/algorithms`.
 from dataclasses import dataclass
 from typing import ClassVar
 
-from core import parameters
-from core.distances import Capped, Penalty, Squared, power
+from core.estimators import parameters
 from core.estimators.reweighted import ReweightedClassifier
-from core.layers import LayerName
-from core.losses import Adaptive, Hinge, OneSided, Welsch
+from core.layers.base import LayerName
+from core.objectives.distances import Capped, Penalty, Squared, power
+from core.objectives.losses import Adaptive, Hinge, OneSided, Welsch
 from core.tuning.shapes import Shape
 
 

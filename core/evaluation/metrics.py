@@ -1,13 +1,16 @@
 """How good a model's answers were on rows that it had not seen."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from core.arrays import Floats, Ints
-from core.labels import Label
+from core.tables.labels import Label
+
+MetricName = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "log_loss"]
 
 
 @dataclass(frozen=True)

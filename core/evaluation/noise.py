@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from core.arrays import Ints
-from core.features import is_numeric
+from core.tables.columns import is_numeric
 
 NoiseKind = Literal["labels", "outliers", "gaussian"]
 

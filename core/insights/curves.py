@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from core.arrays import Floats, Ints
-from core.model import Model
-from core.readouts import Twins
+from core.models.model import Model
+from core.models.rules import Twins
 
 Points = list[tuple[float, float]]
 

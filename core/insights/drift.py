@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from core.arrays import Floats, Ints
-from core.encoding import Encoder
-from core.features import CategoryFeature
+from core.encoding.encoder import Encoder
+from core.encoding.features import CategoryFeature
 
 _BINS = 10
 _SAMPLE = 20_000

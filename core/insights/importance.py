@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.model import Model
+from core.models.model import Model
 
 _ROWS = 2000
 _WORK = 4e10

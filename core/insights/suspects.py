@@ -7,9 +7,9 @@ from scipy.special import softmax
 
 from core import resources
 from core.arrays import Floats, Ints, Mask
-from core.calibration import calibrate
-from core.design import Design, times
 from core.estimators.base import PlaneClassifier
+from core.layers.hidden import Design, times
+from core.models.calibration import calibrate
 
 _CALIBRATION_ROWS = 5000
 _DISTRUSTED = 0.25

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from core.arrays import Floats
-from core.cholesky import Cholesky
 from core.errors import SolverError
+from core.linalg import Cholesky
 from core.solvers.solution import Descent
 
 

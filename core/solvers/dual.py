@@ -12,12 +12,12 @@ import osqp
 from scipy import sparse
 
 from core.arrays import Floats, Mask
-from core.cholesky import Cholesky
-from core.design import Design
-from core.distances import Penalty
 from core.errors import SolverError
-from core.losses import Hinge, OneSided
-from core.objective import Objective
+from core.layers.hidden import Design
+from core.linalg import Cholesky
+from core.objectives.distances import Penalty
+from core.objectives.losses import Hinge, OneSided
+from core.objectives.objective import Objective
 
 _NEAR_MARGIN = 0.02
 """A row this near the margin may end up on either side of it."""

@@ -8,9 +8,9 @@ primal-dual method of Chan, Golub and Mulet (1999).
 import numpy as np
 
 from core.arrays import Floats
-from core.cholesky import Cholesky
-from core.design import Design
-from core.objective import Objective
+from core.layers.hidden import Design
+from core.linalg import Cholesky
+from core.objectives.objective import Objective
 from core.solvers.solution import Descent
 
 

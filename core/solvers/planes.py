@@ -6,10 +6,10 @@ from typing import Literal
 
 from core import resources
 from core.arrays import Floats
-from core.design import Design
 from core.errors import SolverError
-from core.losses import Hinge, OneSided
-from core.objective import Objective
+from core.layers.hidden import Design
+from core.objectives.losses import Hinge, OneSided
+from core.objectives.objective import Objective
 from core.solvers import newton, shared_gram
 from core.solvers.dual import Subproblem
 from core.solvers.solution import Descent, Solution

@@ -9,8 +9,8 @@ from collections import deque
 import numpy as np
 
 from core.arrays import Floats
-from core.design import Design
-from core.objective import Objective
+from core.layers.hidden import Design
+from core.objectives.objective import Objective
 from core.solvers.solution import Descent
 
 _MEMORY = 8

@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from core import greedy, layers, resources, scaling
+from core import resources
 from core.arrays import Floats, Ints, Mask
-from core.design import Design, Precision
 from core.errors import DataError
-from core.evaluation.folds import held_out_folds
-from core.layers import Gaussian, Layer, LayerName
-from core.outliers import is_typical
-from core.scaling import Scaler, ScalingName
+from core.evaluation.splitters import held_out_folds
+from core.layers import base as layers
+from core.layers import greedy, scaling
+from core.layers.base import Gaussian, Layer, LayerName
+from core.layers.hidden import Design, Precision
+from core.layers.outliers import is_typical
+from core.layers.scaling import Scaler, ScalingName
 from core.tuning import least_squares
 
 _CALIBRATION_ROWS = 1000

@@ -1,14 +1,10 @@
 """What `metric` means to a search."""
 
-from typing import Literal
-
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from core.arrays import Floats, Ints
-from core.evaluation.metrics import confusion_of, f1_of
-
-MetricName = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "log_loss"]
+from core.evaluation.metrics import MetricName, confusion_of, f1_of
 
 _MOST_LEAN = 0.2
 

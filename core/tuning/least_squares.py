@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats, Mask
-from core.design import Design
+from core.layers.hidden import Design
 
 RIDGES = np.logspace(-4, 2, 13)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints
-from core.layers import LayerName
-from core.scaling import ScalingName
+from core.layers.base import LayerName
+from core.layers.scaling import ScalingName
 from core.tuning import effort, least_squares
 from core.tuning.basis import Basis, Workshop
 

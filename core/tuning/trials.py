@@ -8,9 +8,10 @@ from scipy.special import softmax
 
 from core import resources
 from core.arrays import Floats, Mask
-from core.calibration import Calibration, calibrate
-from core.design import Design
-from core.readouts import Readout
+from core.evaluation.metrics import MetricName
+from core.layers.hidden import Design
+from core.models.calibration import Calibration, calibrate
+from core.models.rules import Readout
 from core.tuning import goals
 from core.tuning.shapes import Shape
 
@@ -27,7 +28,7 @@ class Trial:
 
 
 def best_trial(
-    fit: FitFold, shapes: list[Shape], design: Design, folds: list[Mask], metric: goals.MetricName
+    fit: FitFold, shapes: list[Shape], design: Design, folds: list[Mask], metric: MetricName
 ) -> Trial:
     def score_fold(held: Mask) -> list[tuple[Floats, Floats]]:
         without = design.without(held)

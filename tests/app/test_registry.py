@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from app.database import connect, open_sessions
 from app.registry.served import ModelCache
 from app.settings import Settings
-from core import artifact
+from core.models import artifact
 from tests.app.replies import assert_refused
 from tests.samples import DATA, SETOSA
 

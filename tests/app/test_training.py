@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from core import CWTELM
-from core.catalogue import ALGORITHMS
+from core.estimators.catalogue import ALGORITHMS
 from tests.app.replies import assert_refused
 from tests.samples import SETOSA, blobs_csv
 

@@ -5,10 +5,11 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import artifact, catalogue
 from core.errors import ArtifactError
-from core.examples import examples_of
-from core.training import train
+from core.estimators import catalogue
+from core.models import artifact
+from core.tables.examples import examples_of
+from core.training.pipeline import train
 from tests.samples import DATA
 
 

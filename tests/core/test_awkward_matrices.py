@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.catalogue import ALGORITHMS
 from core.errors import SolverError
+from core.estimators.catalogue import ALGORITHMS
 from tests.samples import blobs
 
 

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from core import CHELM, CTSVM, CWTELM, FCWTELM, RTELM, CL2pLSTELM
-from core.catalogue import ALGORITHMS
+from core.estimators.catalogue import ALGORITHMS
 from tests.samples import blobs, with_constant
 
 C, RIDGE, CAP, SIGMA, THETA, LOSS_CAP = 1.5, 0.2, 0.6, 0.6, 0.7, 0.9

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
+from core.encoding.features import MOST_LEVELS
 from core.errors import DataError
-from core.features import MOST_LEVELS
 
 TABLE = pa.table({"age": [10, None, 30, 50, 70, 90], "town": ["b", "a", "a", "b", None, None]})
 

@@ -11,9 +11,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from core import CWTELM, FCWTELM, LSTELM, RTELM, TwinClassifier, catalogue
-from core.catalogue import ALGORITHMS
+from core import CWTELM, FCWTELM, LSTELM, RTELM, TwinClassifier
 from core.errors import DataError, ParameterError, TooLargeError
+from core.estimators import catalogue
+from core.estimators.catalogue import ALGORITHMS
 from core.estimators.custom import Distance, Loss
 from core.resources import memory_budget
 from tests.samples import blobs, with_constant

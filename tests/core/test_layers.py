@@ -4,7 +4,8 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
-from core import layers, scaling
+from core.layers import base as layers
+from core.layers import scaling
 from tests.samples import blobs
 
 # With 4k + 1 rows, each quartile is one of them.

@@ -4,8 +4,10 @@ import onnxruntime
 import pyarrow as pa
 import pytest
 
-from core import catalogue, onnx_export, training
-from core.examples import examples_of
+from core.estimators import catalogue
+from core.models import onnx_export
+from core.tables.examples import examples_of
+from core.training import pipeline
 from tests.samples import customers
 
 FRAME = customers(150)
@@ -28,7 +30,7 @@ def test_onnxruntime_gives_the_same_answers(algorithm, layer, rule, target):
     frame = FRAME.drop(columns=["id", *["joined"] * (layer == "sigmoid")])
     examples = examples_of(pa.Table.from_pandas(frame.astype({"town": object, "y": object})), target)
     params = {"layer": layer, "scaling": LAYERS[layer], "nodes": 12, "rule": rule, "tol": 1e-3}
-    model = training.fit(catalogue.create(algorithm, params), examples, np.arange(150) < 100).model
+    model = pipeline.fit(catalogue.create(algorithm, params), examples, np.arange(150) < 100).model
     exported = onnx_export.export(model)
     onnx.checker.check_model(exported)
 

@@ -6,10 +6,10 @@ from sklearn import metrics as reference
 
 from core import CWTELM, LSTELM
 from core.errors import DataError, SolverError
-from core.evaluation.folds import held_out_folds
 from core.evaluation.metrics import measure
-from core.examples import examples_of
-from core.training import train
+from core.evaluation.splitters import held_out_folds
+from core.tables.examples import examples_of
+from core.training.pipeline import train
 from tests.samples import blobs, table_of
 
 

@@ -7,10 +7,10 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from core import CWTELM, LSTELM
-from core.evaluation.folds import held_out_folds
-from core.examples import examples_of
-from core.grid_search import GridSearch, cells_of
-from core.outliers import is_typical
+from core.evaluation.splitters import held_out_folds
+from core.layers.outliers import is_typical
+from core.tables.examples import examples_of
+from core.training.grid import GridSearch, cells_of
 from core.tuning import least_squares
 from core.tuning.basis import Basis, Workshop
 from tests.samples import blobs, table_of, with_constant

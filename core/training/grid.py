@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from core import training
 from core.arrays import Mask
 from core.errors import DataError, ParameterError
 from core.estimators.base import PlaneClassifier
-from core.evaluation.folds import held_out_folds
-from core.examples import Examples
+from core.evaluation.splitters import held_out_folds
+from core.tables.examples import Examples
+from core.training import pipeline
 
 MOST_CELLS = 2000
 
@@ -41,29 +41,29 @@ class GridSearch:
         self._folds: list[Mask] = held_out_folds(labels, len(labels), seed, count=folds, least_rows=3)
         if len(self._folds) < 3:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
-        self._measuring = -(-training.METRIC_ROWS * folds // len(labels))
+        self._measuring = -(-pipeline.METRIC_ROWS * folds // len(labels))
 
     def score(self, cell: Cell) -> list[float]:
         """The cell's cross-validated `metric` on all rows, and then without each measuring fold."""
         estimator, places = self._with(cell), range(len(self._folds))
 
         @cache
-        def answers(*out: int) -> dict[int, training.Answers]:
+        def answers(*out: int) -> dict[int, pipeline.Answers]:
             kept = ~np.any([self._folds[each] for each in out], axis=0)
-            model = training.fit(estimator, self._examples, kept).model
-            return {each: training.answer(model, self._examples, self._folds[each]) for each in out}
+            model = pipeline.fit(estimator, self._examples, kept).model
+            return {each: pipeline.answer(model, self._examples, self._folds[each]) for each in out}
 
         def score_without(*out: int) -> float:
             pooled = [answers(*sorted([*out, each]))[each] for each in places if each not in out]
-            return float(getattr(training.measure_all(pooled, self._examples), estimator.metric) or 0)
+            return float(getattr(pipeline.measure_all(pooled, self._examples), estimator.metric) or 0)
 
         return [score_without(), *map(score_without, places[: self._measuring])]
 
-    def train(self, scored: Sequence[tuple[Cell, list[float]]], report: training.Report) -> training.Trained:
+    def train(self, scored: Sequence[tuple[Cell, list[float]]], report: pipeline.Report) -> pipeline.Trained:
         sign = -1 if self._estimator.metric == "log_loss" else 1
         winners = (sign * np.array([scores for _, scores in scored])).argmax(axis=0)
         final, *measuring = (self._with(scored[winner][0]) for winner in winners)
-        return training.train(final, self._examples, report, list(zip(self._folds, measuring, strict=False)))
+        return pipeline.train(final, self._examples, report, list(zip(self._folds, measuring, strict=False)))
 
     def _with(self, cell: Cell) -> PlaneClassifier:
         estimator: PlaneClassifier = clone(self._estimator).set_params(**cell)

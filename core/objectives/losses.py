@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats
-from core.distances import DELTA, Penalty
+from core.objectives.distances import DELTA, Penalty
 
 
 @dataclass(frozen=True)

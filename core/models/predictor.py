@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from core.arrays import Floats, Ints
-from core.calibration import Calibration
-from core.design import times
-from core.layers import Gaussian, Linear, Nodes
-from core.readouts import Readout
-from core.scaling import Scaler
+from core.layers.base import Gaussian, Linear, Nodes
+from core.layers.hidden import times
+from core.layers.scaling import Scaler
+from core.models.calibration import Calibration
+from core.models.rules import Readout
 
 RuleName = Literal["calibrated", "nearest"]
 

@@ -17,8 +17,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints
-from core.errors import DataError, listing, quote
-from core.features import (
+from core.encoding.features import (
     OTHER,
     CategoryFeature,
     DateFeature,
@@ -27,6 +26,7 @@ from core.features import (
     fit_feature,
     plain_numbers,
 )
+from core.errors import DataError, listing, quote
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from core.calibration import Calibration
-from core.cells import MISSING_MARKS
-from core.encoding import Encoder
-from core.features import OTHER, CategoryFeature
-from core.layers import Gaussian, Sigmoid
-from core.model import Model
-from core.predictor import Predictor
-from core.readouts import Pairs, Readout, Separators
-from core.scaling import CLIP, FARTHEST
+from core.encoding.encoder import Encoder
+from core.encoding.features import OTHER, CategoryFeature
+from core.layers.base import Gaussian, Sigmoid
+from core.layers.scaling import CLIP, FARTHEST
+from core.models.calibration import Calibration
+from core.models.model import Model
+from core.models.predictor import Predictor
+from core.models.rules import Pairs, Readout, Separators
+from core.tables.cells import MISSING_MARKS
 
 _OPSETS = {"": 19, "ai.onnx.ml": 3}
 _IR_VERSION = 9

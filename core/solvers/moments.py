@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats
-from core.design import Design
+from core.layers.hidden import Design
 
 
 class ClassMoments:

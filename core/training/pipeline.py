@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import clone
 
 from core.arrays import Floats, Ints, Mask
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
 from core.errors import SolverError
 from core.estimators.base import NOT_CONVERGED, PlaneClassifier
-from core.evaluation.folds import held_out_folds
 from core.evaluation.metrics import Metrics, measure
-from core.examples import Examples
+from core.evaluation.splitters import held_out_folds
 from core.insights.curves import Curves, curves_of
 from core.insights.importance import Importance, importances
-from core.model import Model
+from core.models.model import Model
+from core.tables.examples import Examples
 
 Report = Callable[[str, int, int], None]
 """Called with the stage, the steps done and the steps in all."""

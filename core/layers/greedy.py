@@ -7,9 +7,9 @@ orthogonal forward selection. Like boosted trees, it finds thresholds and ignore
 import numpy as np
 from scipy.sparse import csr_array
 
-from core import layers
 from core.arrays import Floats, Ints
-from core.cholesky import Cholesky
+from core.layers import base as layers
+from core.linalg import Cholesky
 
 _ROUNDS = 12
 _POOL = 360

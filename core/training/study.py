@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from core import training
 from core.estimators.base import PlaneClassifier
-from core.evaluation.folds import held_out_folds
 from core.evaluation.noise import NoiseKind, add_noise
-from core.examples import Examples
+from core.evaluation.splitters import held_out_folds
+from core.tables.examples import Examples
+from core.training import pipeline
 
 
 def cross_validate(
@@ -26,7 +26,7 @@ def cross_validate(
             while (lost := np.setdiff1d(labels, spoiled)).size:
                 spoiled = np.where(np.isin(labels, lost), labels, spoiled)
             labels = spoiled
-        fitted = training.fit(
+        fitted = pipeline.fit(
             estimator, replace(examples, features=features, labels=labels), np.ones(len(labels), bool)
         )
         predicted = fitted.model.labels(fitted.model.encoder.read_table(examples.features.filter(held)))

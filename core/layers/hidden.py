@@ -9,9 +9,9 @@ import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints, Mask
-from core.cholesky import Cholesky
-from core.layers import Layer, Linear
-from core.scaling import Scaler
+from core.layers.base import Layer, Linear
+from core.layers.scaling import Scaler
+from core.linalg import Cholesky
 
 Result = TypeVar("Result")
 Precision = Literal["single", "by size", "double"]

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints
-from core.encoding import Encoder
-from core.labels import Label
-from core.predictor import Predictor
+from core.encoding.encoder import Encoder
+from core.models.predictor import Predictor
+from core.tables.labels import Label
 
 _BLOCK_CELLS = 2**16
 

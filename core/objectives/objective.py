@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Floats, Ints, Mask
-from core.design import Design, times
-from core.distances import Penalty
+from core.layers.hidden import Design, times
+from core.objectives.distances import Penalty
 
 ALL = slice(None)
 

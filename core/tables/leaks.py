@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Ints
-from core.features import as_floats
+from core.tables.columns import as_floats
 
 _SAMPLE = 4000
 _LEAST_EXPECTED = 12

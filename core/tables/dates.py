@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, date, datetime, time
 
-from core.cells import MISSING_MARKS
 from core.errors import quote
+from core.tables.cells import MISSING_MARKS
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _PART = rf"([0-9]{{1,4}}|(?:{'|'.join(_MONTHS)})[a-z]*)"

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from core.errors import ParameterError, quote, unknown
-from core.layers import LayerName
-from core.predictor import RuleName
-from core.scaling import ScalingName
+from core.evaluation.metrics import MetricName
+from core.layers.base import LayerName
+from core.layers.scaling import ScalingName
+from core.models.predictor import RuleName
 from core.solvers.planes import SolverName
-from core.tuning.goals import MetricName
 
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 Share = Annotated[float, Field(gt=0, lt=1)]

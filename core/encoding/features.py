@@ -17,11 +17,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core import numbers
 from core.arrays import Floats
-from core.cells import MISSING_MARKS, as_category, as_number, cell_error
-from core.dates import as_seconds
 from core.errors import quote
+from core.tables import numbers
+from core.tables.cells import MISSING_MARKS, as_category, as_number, cell_error
+from core.tables.columns import as_floats, is_numeric
+from core.tables.dates import as_seconds
 
 MOST_LEVELS = 64
 """Only this many of a column's categories, the most frequent, get a column in the matrix."""
@@ -206,15 +207,3 @@ def category_counts(column: pa.ChunkedArray) -> Counter[str]:
     for cell, count in zip(*(each.to_pylist() for each in column.value_counts().flatten()), strict=True):
         counts[as_category(cell)] += count
     return counts
-
-
-def is_numeric(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
-
-
-def as_floats(column: pa.ChunkedArray) -> Floats:
-    """Numbers as they are and dates as seconds, with NaN for null."""
-    if pa.types.is_timestamp(column.type):
-        return as_floats(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
-    floats: Floats = column.cast(pa.float64(), safe=False).to_numpy()
-    return floats

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core import scaling
 from core.arrays import Floats, Mask
+from core.layers import scaling
 
 _NEIGHBOURS = 1000
 _FARTHEST = 1e3

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from core import parameters
 from core.errors import ParameterError, unknown
+from core.estimators import parameters
 from core.estimators.base import PlaneClassifier
 from core.estimators.baselines import CHELM, ELM
 from core.estimators.custom import TwinClassifier

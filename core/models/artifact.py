@@ -17,15 +17,15 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 from safetensors import SafetensorError
 
 from core.arrays import Floats
-from core.calibration import Calibration
-from core.encoding import Encoder
+from core.encoding.encoder import Encoder
+from core.encoding.features import CategoryFeature, DateFeature, NumberFeature
 from core.errors import ArtifactError
-from core.features import CategoryFeature, DateFeature, NumberFeature
-from core.layers import Gaussian, Linear, Sigmoid
-from core.model import Model
-from core.predictor import Predictor
-from core.readouts import Pairs, Separators, Twins
-from core.scaling import Scaler
+from core.layers.base import Gaussian, Linear, Sigmoid
+from core.layers.scaling import Scaler
+from core.models.calibration import Calibration
+from core.models.model import Model
+from core.models.predictor import Predictor
+from core.models.rules import Pairs, Separators, Twins
 
 FORMAT = 1
 

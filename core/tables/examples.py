@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from core.arrays import Ints
 from core.errors import DataError, quote, unknown
-from core.features import is_numeric
-from core.labels import Label, merge_spellings
-from core.leaks import leaking_columns
+from core.tables.columns import is_numeric
+from core.tables.labels import Label, merge_spellings
+from core.tables.leaks import leaking_columns
 
 _FEW_CLASSES = 20
 _COUNTLESS = 5000
