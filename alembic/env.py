@@ -4,8 +4,8 @@ from importlib import import_module
 
 from alembic import context
 
-from app import database
 from app.settings import Settings
+from app.storage import database
 
 
 def is_ours(name: str | None, kind: str, _: object) -> bool:

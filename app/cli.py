@@ -13,15 +13,16 @@ import uvicorn
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
-from app import database, logs
 from app.auth import service as keys
 from app.auth.guard import is_loopback
 from app.auth.scopes import Scope
-from app.database import OUTAGES
 from app.errors import NotFoundError
 from app.jobs.supervisor import default_slots, job_slots
-from app.migrate import NewerDatabaseError, migrate
+from app.runtime import logs
 from app.settings import Settings
+from app.storage import database
+from app.storage.database import OUTAGES
+from app.storage.migrate import NewerDatabaseError, migrate
 
 TASKS = {"train": "app.training.task", "predict": "app.predictions.batch", "study": "app.studies.task"}
 """The `Task` for each kind of job. Given by name, for a compute process to import."""

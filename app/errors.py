@@ -1,4 +1,4 @@
-"""Errors that a request can end in. `app.problems` renders them."""
+"""Errors that a request can end in. `app.http.problems` renders them."""
 
 from typing import ClassVar
 

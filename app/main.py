@@ -14,24 +14,26 @@ from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
-from app import database, logs, problems
 from app.auth.guard import Guard
 from app.console import endpoints as console
 from app.datasets import endpoints as datasets
 from app.diagnostics import endpoints as diagnostics
-from app.gateway import Gateway, refusal
+from app.http import problems
+from app.http.gateway import Gateway, refusal
 from app.jobs import endpoints as jobs
 from app.jobs.queue import Queue
 from app.monitoring import endpoints as monitoring
 from app.monitoring.traffic import Traffic
-from app.offload import Offload, warm_up
 from app.open_inference import endpoints as open_inference
 from app.predictions import batch_endpoints as batches
 from app.predictions import endpoints as predictions
 from app.predictions.service import Coalescer
 from app.registry import endpoints as registry
 from app.registry.served import ModelCache
+from app.runtime import logs
+from app.runtime.offload import Offload, warm_up
 from app.settings import Settings
+from app.storage import database
 from app.studies import endpoints as studies
 from app.training import endpoints as training
 

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
-from app.database import Record
 from app.errors import InvalidError
-from app.problems import describe_faults
+from app.http.problems import describe_faults
+from app.storage.database import Record
 from core.errors import quote, unknown
 
 Parsed = TypeVar("Parsed", bound=BaseModel)

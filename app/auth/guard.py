@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 
 from app.auth import service
 from app.auth.scopes import Scope
-from app.database import OUTAGES, Sessions
 from app.errors import ForbiddenError, UnauthorizedError
 from app.settings import Settings
+from app.storage.database import OUTAGES, Sessions
 
 Headers = dict[bytes, bytes]
 

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.auth.scopes import Scope
 from app.auth.tables import KeyRecord
-from app.database import now
 from app.errors import NotFoundError
+from app.storage.database import now
 from core.errors import quote
 
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Record
+from app.storage.database import Record
 
 
 class KeyRecord(Record):

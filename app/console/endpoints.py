@@ -13,9 +13,9 @@ from app.console.pages import page
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset, DatasetSummary
 from app.datasets.tables import DatasetRecord
-from app.dependencies import Database
 from app.diagnostics import suspects
 from app.errors import NotFoundError
+from app.http.dependencies import Database
 from app.jobs import service as jobs
 from app.jobs.schemas import OPEN_STATES, Job
 from app.jobs.tables import JobRecord

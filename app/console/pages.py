@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app import problems
+from app.http import problems
 
 _STYLE, _SCRIPT = (
     (Path(__file__).parent / name).read_text("utf-8") for name in ("console.css", "console.js")

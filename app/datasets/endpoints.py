@@ -7,8 +7,8 @@ from app.datasets import service
 from app.datasets.ingest import ingest
 from app.datasets.schemas import Dataset, DatasetSummary, UploadOptions
 from app.datasets.tables import DatasetRecord
-from app.dependencies import Configuration, Database
-from app.receiving import Received
+from app.http.dependencies import Configuration, Database
+from app.http.receiving import Received
 from app.schemas import Name, Page, Paging, example
 
 router = APIRouter(tags=["datasets"])

@@ -9,19 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
-from app import blobs, database
 from app.datasets import originals
 from app.datasets.columns import typed_columns
 from app.datasets.schemas import Dataset, UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.datasets.warnings import warnings_about
 from app.errors import InvalidError
+from app.http.receiving import Upload
 from app.reading.decimals import DecimalMarks
 from app.reading.files import read_file
 from app.reading.sheet import Sheet
-from app.receiving import Upload
 from app.schemas import LONGEST_NAME, RESERVED, validated
 from app.settings import Settings
+from app.storage import blobs, database
 from core.errors import unknown
 
 _USUAL_TARGETS = ("class", "label", "target", "y")

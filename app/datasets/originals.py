@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy.orm import Session
 
-from app import blobs
 from app.datasets import service
 from app.datasets.profile import is_named_like_id
 from app.datasets.schemas import UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.reading.converting import Converted, trimmed
 from app.reading.sheet import SAMPLE_ROWS, Sheet
+from app.storage import blobs
 from core.encoding.features import MOST_LEVELS
 
 BLOB = "originals"

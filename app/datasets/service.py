@@ -5,9 +5,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app import blobs
 from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, NotFoundError
+from app.storage import blobs
 from core.errors import quote, unknown
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Record
+from app.storage.database import Record
 
 
 class DatasetRecord(Record):

@@ -2,13 +2,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from app.dependencies import Database
 from app.diagnostics import suspects
+from app.http.dependencies import Database
+from app.http.spreadsheets import CSV_TOO, WantsCsv, csv_download
 from app.registry import service as registry
 from app.registry.endpoints import Ref
 from app.registry.references import Reference
 from app.schemas import Reply
-from app.spreadsheets import CSV_TOO, WantsCsv, csv_download
 from core.insights.importance import Importance
 
 router = APIRouter(tags=["diagnostics"])

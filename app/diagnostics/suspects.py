@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy.orm import Session
 
-from app import blobs
 from app.errors import NotFoundError
 from app.registry.tables import VersionRecord
 from app.schemas import Reply
+from app.storage import blobs
 from core.arrays import Floats, Ints
 from core.insights import suspects
 from core.tables.columns import as_floats, is_numeric

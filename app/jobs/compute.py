@@ -13,11 +13,12 @@ from pkgutil import resolve_name
 
 from threadpoolctl import threadpool_limits
 
-from app import database, logs
 from app.jobs import tasks
 from app.jobs.queue import Queue, Step
-from app.processes import CONTEXT, follow_parent
+from app.runtime import logs
+from app.runtime.processes import CONTEXT, follow_parent
 from app.settings import Settings
+from app.storage import database
 from core.resources import memory_budget
 
 _READY = b"ready"

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.dependencies import Database, SessionSource
+from app.http.dependencies import Database, SessionSource
 from app.jobs import service
 from app.jobs.following import follow, wait_for
 from app.jobs.queue import Queue

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 
 from starlette.concurrency import run_in_threadpool
 
-from app.database import Sessions
 from app.jobs import service
 from app.jobs.schemas import OPEN_STATES, Job
+from app.storage.database import Sessions
 
 
 async def follow(sessions: Sessions, job_id: str, seconds: float) -> AsyncIterator[Job]:

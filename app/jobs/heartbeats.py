@@ -7,8 +7,8 @@ import structlog
 from dbos import DBOS
 from sqlalchemy import delete, extract, func, insert, select, update
 
-from app.database import OUTAGES, Sessions
 from app.jobs.tables import Heartbeat
+from app.storage.database import OUTAGES, Sessions
 
 _BEATS_IN_A_TIMEOUT = 5
 _CLOCK = extract("epoch", func.now())

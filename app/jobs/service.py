@@ -10,12 +10,12 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app import blobs
-from app.database import now
 from app.errors import BusyError, ConflictError, InvalidError, NotFoundError
 from app.jobs.queue import Queue, Step
 from app.jobs.schemas import OPEN_STATES, State
 from app.jobs.tables import Hold, JobRecord, StepRecord
+from app.storage import blobs
+from app.storage.database import now
 from core.errors import quote
 
 

@@ -10,13 +10,14 @@ from contextlib import suppress
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from app import database, logs
-from app.database import OUTAGES, Sessions
 from app.jobs import heartbeats, queue, steps
 from app.jobs.compute import Compute
 from app.jobs.queue import Queue, Step
-from app.processes import follow_parent
+from app.runtime import logs
+from app.runtime.processes import follow_parent
 from app.settings import Settings
+from app.storage import database
+from app.storage.database import OUTAGES, Sessions
 
 _TOO_SLOW = "The job passed its time limit of {:g} s. Use fewer nodes, or raise TWINSERVE_JOB_TIME_LIMIT."
 _POLL_SECONDS = 0.05

@@ -5,10 +5,10 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.database import now
 from app.jobs import service
 from app.jobs.queue import Queue, Step
 from app.jobs.tables import JobRecord, StepRecord
+from app.storage.database import now
 
 _MOST_ATTEMPTS = 3
 _DIED = (

@@ -13,7 +13,7 @@ import structlog
 from joblib import cpu_count
 
 from app.jobs import slot
-from app.processes import CONTEXT
+from app.runtime.processes import CONTEXT
 from app.settings import Settings
 
 _STOP_SECONDS = 5

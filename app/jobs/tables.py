@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Record, Table
+from app.storage.database import Record, Table
 
 
 class JobRecord(Record):

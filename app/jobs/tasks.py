@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import structlog
 from sqlalchemy.orm import Session
 
-from app.database import OUTAGES, Sessions
 from app.errors import ServiceError
 from app.jobs import service, steps
 from app.jobs.queue import Queue, Step
 from app.jobs.tables import JobRecord, StepRecord
+from app.storage.database import OUTAGES, Sessions
 from core.errors import CoreError
 
 Report = Callable[[str, int, int], None]

@@ -6,11 +6,11 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.database import now
 from app.monitoring.tables import TrafficRecord
 from app.monitoring.traffic import KEPT_FOR
 from app.registry.tables import VersionRecord
 from app.schemas import Reply
+from app.storage.database import now
 from core.arrays import Floats
 from core.insights.drift import stability_index
 from core.tables.labels import Label

@@ -3,7 +3,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy import select
 
-from app.dependencies import Database, SessionSource
+from app.http.dependencies import Database, SessionSource
 from app.monitoring import drift, metrics
 from app.registry import service as registry
 from app.registry.endpoints import Ref

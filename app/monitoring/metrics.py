@@ -11,9 +11,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import case, func, select
 
-from app.database import OUTAGES, Sessions
 from app.jobs.schemas import OPEN_STATES
 from app.jobs.tables import Heartbeat, JobRecord
+from app.storage.database import OUTAGES, Sessions
 
 _MOST_SERIES = 2000
 _JOB_BUCKETS = (0.5, 2, 10, 60, 300, 1800, 7200)

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database import Table
+from app.storage.database import Table
 
 
 class TrafficRecord(Table):

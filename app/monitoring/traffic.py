@@ -10,10 +10,10 @@ from sqlalchemy import delete
 from sqlalchemy.exc import IntegrityError
 from starlette.concurrency import run_in_threadpool
 
-from app.database import OUTAGES, Sessions, new_id, now
 from app.monitoring import metrics
 from app.monitoring.tables import TrafficRecord
 from app.registry.served import Served
+from app.storage.database import OUTAGES, Sessions, new_id, now
 from core.arrays import Floats, Ints
 
 KEPT_FOR = timedelta(days=1)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from sqlalchemy import select
 
-from app import problems
-from app.dependencies import Database
+from app.http import problems
+from app.http.dependencies import Database
 from app.open_inference import tensors
 from app.open_inference.inference import HEADER_LENGTH, Inference, InferenceRequest
 from app.predictions.dispatch import dispatch

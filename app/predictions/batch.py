@@ -8,8 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet
 from sqlalchemy.orm import Session
 
-from app import blobs
-from app.database import Sessions
 from app.datasets import originals
 from app.datasets import service as datasets
 from app.datasets.profile import is_named_like_id
@@ -24,6 +22,8 @@ from app.predictions.schemas import BatchRequest
 from app.reading.sheet import numbered
 from app.registry import service as registry
 from app.registry.references import Reference
+from app.storage import blobs
+from app.storage.database import Sessions
 from core.arrays import Floats
 from core.encoding.encoder import check_columns
 from core.errors import unknown

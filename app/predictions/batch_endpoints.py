@@ -5,13 +5,13 @@ import pyarrow.parquet
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
-from app.dependencies import Database
+from app.http.dependencies import Database
+from app.http.spreadsheets import csv_of
 from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.predictions import batch
 from app.predictions.schemas import BatchRequest, OutputFormat
 from app.schemas import Name
-from app.spreadsheets import csv_of
 
 router = APIRouter(tags=["predictions"])
 

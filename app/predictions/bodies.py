@@ -13,12 +13,12 @@ import simdjson
 from fastapi import Response
 
 from app.errors import InvalidError
+from app.http.receiving import read_multipart
 from app.predictions import sheets
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.service import Answers
 from app.reading import files
 from app.reading.binary import plain_floats
-from app.receiving import read_multipart
 from app.registry.served import Served
 from app.schemas import validated
 from app.settings import Settings

@@ -3,10 +3,10 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 
+from app.http.receiving import is_form
 from app.predictions import bodies
 from app.predictions.dispatch import dispatch
 from app.predictions.schemas import FileOptions, Prediction, PredictRequest
-from app.receiving import is_form
 from app.schemas import validated
 
 router = APIRouter(tags=["predictions"])

@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
 
-from app.dependencies import Database
-from app.receiving import Received
+from app.http.dependencies import Database
+from app.http.receiving import Received
 from app.registry import service, transfer
 from app.registry.references import Reference
 from app.registry.schemas import Alias, AliasTarget, Version

@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 from starlette.concurrency import run_in_threadpool
 
-from app.database import OUTAGES, Sessions
 from app.registry import service
 from app.registry.references import Reference
+from app.storage.database import OUTAGES, Sessions
 from core.insights.drift import Baseline
 from core.models import artifact
 from core.models.model import Model

@@ -5,11 +5,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app import blobs
 from app.errors import ConflictError, NotFoundError
 from app.registry.references import LIVE, Reference
 from app.registry.schemas import Card, Feature
 from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
+from app.storage import blobs
 from core.errors import listing, quote, unknown
 from core.models import artifact
 from core.models.model import Model

@@ -3,7 +3,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.database import Record, Table
+from app.storage.database import Record, Table
 
 
 class ModelRecord(Table):

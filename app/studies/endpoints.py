@@ -4,13 +4,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.dependencies import Configuration, Database, SessionSource
 from app.errors import ConflictError, NotFoundError
+from app.http.dependencies import Configuration, Database, SessionSource
+from app.http.spreadsheets import CSV_TOO, WantsCsv, csv_download
 from app.jobs.endpoints import Starter, Wait
 from app.jobs.following import wait_for
 from app.jobs.schemas import Job
 from app.schemas import Name, Page, Paging
-from app.spreadsheets import CSV_TOO, WantsCsv, csv_download
 from app.studies import plots, service
 from app.studies.schemas import Findings, Study, StudyRequest
 

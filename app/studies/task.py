@@ -4,12 +4,12 @@ import statistics
 
 import numpy as np
 
-from app.database import Sessions
 from app.datasets import service as datasets
 from app.datasets.examples import load_examples
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
+from app.storage.database import Sessions
 from app.studies import plan
 from app.studies.schemas import Cell, Findings, Ranking, Standing, StudyRequest
 from core.evaluation.ranks import friedman, mean_ranks

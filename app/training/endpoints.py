@@ -2,7 +2,7 @@ from functools import partial
 
 from fastapi import APIRouter
 
-from app.dependencies import Configuration
+from app.http.dependencies import Configuration
 from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.training import service

@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 from sqlalchemy.orm import Session
 
-from app.database import Sessions
 from app.datasets import service as datasets
 from app.datasets.examples import load_examples
 from app.datasets.tables import DatasetRecord
@@ -16,6 +15,7 @@ from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
 from app.registry import service as registry
 from app.registry.schemas import Card, GridCell, Source, Version
+from app.storage.database import Sessions
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
 from core.insights.drift import Baseline

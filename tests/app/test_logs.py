@@ -7,7 +7,8 @@ import pytest
 FAILING = """
 import logging, structlog
 from sqlalchemy import text
-from app import database, logs
+from app.storage import database
+from app.runtime import logs
 from app.settings import Settings
 
 settings = Settings(database_url="sqlite:///db", log_level="{level}")

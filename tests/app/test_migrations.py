@@ -3,9 +3,9 @@ import sys
 
 from sqlalchemy import text
 
-from app import database
-from app.migrate import migrate
 from app.settings import Settings
+from app.storage import database
+from app.storage.migrate import migrate
 from tests.samples import ROOT
 
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.database import connect, open_sessions
 from app.datasets import service as datasets
 from app.datasets.ingest import ingest
 from app.errors import OverLimitError, ServiceError
-from app.migrate import migrate
-from app.receiving import Upload
+from app.http.receiving import Upload
 from app.settings import Settings
+from app.storage.database import connect, open_sessions
+from app.storage.migrate import migrate
 from core.errors import CoreError
 
 FRAME = pd.DataFrame(

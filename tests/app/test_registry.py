@@ -15,9 +15,9 @@ import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.database import connect, open_sessions
 from app.registry.served import ModelCache
 from app.settings import Settings
+from app.storage.database import connect, open_sessions
 from core.models import artifact
 from tests.app.replies import assert_refused
 from tests.samples import DATA, SETOSA

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from sqlalchemy import text
 
-from app.database import connect
 from app.settings import Settings
+from app.storage.database import connect
 from benchmarks.server import Service, eventually
 from tests.app.replies import assert_refused
 from tests.end_to_end.processes import ENDLESS, are_gone, compute_process, family, kill_all, start_job

@@ -6,7 +6,7 @@ import pyarrow as pa
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.database import Table
+from app.storage.database import Table
 
 _PART_SIZE = 8 * 2**20
 

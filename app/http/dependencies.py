@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from sqlalchemy.orm import Session
 
-from app.database import Sessions
 from app.settings import Settings
+from app.storage.database import Sessions
 
 
 async def _settings(request: Request) -> Settings:

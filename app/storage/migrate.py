@@ -12,11 +12,11 @@ from dbos import DBOS
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
-from app import database
 from app.settings import Settings
+from app.storage import database
 
-_PACKAGED = Path(__file__).parent / "migrations"
-_SCRIPTS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "alembic"
+_PACKAGED = Path(__file__).parents[1] / "migrations"
+_SCRIPTS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "alembic"
 _LOCK = int.from_bytes(b"twinserv")
 
 

@@ -16,9 +16,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import problems
 from app.auth.scopes import needed_for
 from app.console.pages import error_page
+from app.http import problems
 from app.limits import too_large
 from app.monitoring.metrics import request_meters
 from app.open_inference.endpoints import infer

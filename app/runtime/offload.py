@@ -18,7 +18,7 @@ from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
 from app.errors import OverLimitError
-from app.processes import follow_parent
+from app.runtime.processes import follow_parent
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.database import OUTAGES
+from app.storage.database import OUTAGES
 from core.errors import ArtifactError, CoreError, quote
 
 MEDIA_TYPE = "application/problem+json"
