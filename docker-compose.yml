@@ -6,7 +6,9 @@ x-twinserve: &twinserve
   restart: unless-stopped
   stop_grace_period: 20s
   environment:
-    TWINSERVE_DATABASE_URL: postgresql://twinserve:${POSTGRES_PASSWORD:-twinserve}@postgres/twinserve
+    TWINSERVE_DATABASE_URL: postgresql://twinserve@postgres/twinserve
+    # Apart from the URL, where characters such as @ and % would need escaping.
+    PGPASSWORD: ${POSTGRES_PASSWORD:-twinserve}
   depends_on:
     postgres:
       condition: service_healthy

@@ -34,7 +34,7 @@ def test_the_wheels_run_the_main_job_outside_the_checkout(tmp_path):
 def test_the_compose_files_commands_work_and_print_one_admin_key(service):
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     assert all(port.startswith("127.0.0.1:") for each in services.values() for port in each.get("ports", []))
-    assert list(services["api"]["environment"]) == ["TWINSERVE_DATABASE_URL"]
+    assert list(services["api"]["environment"]) == ["TWINSERVE_DATABASE_URL", "PGPASSWORD"]
     service.start(*services["worker"]["command"])
     api = service.serve(*services["api"]["command"][1:])
 
