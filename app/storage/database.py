@@ -5,17 +5,36 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-import psycopg
-from sqlalchemy import JSON, DateTime, Dialect, Engine, MetaData, Text, TypeDecorator, create_engine, event
-from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Engine,
+    Insert,
+    MetaData,
+    Text,
+    TypeDecorator,
+    create_engine,
+    event,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, sessionmaker
 
 from app.settings import Settings
+from app.storage import postgres
 
 Sessions = sessionmaker[Session]
 
-OUTAGES = (OperationalError, InterfaceError, InternalError, TimeoutError)
+OUTAGES = (OperationalError, InterfaceError, InternalError)
 """What SQLAlchemy raises while the database cannot be reached or written."""
+UNAVAILABLE = "The database is unavailable, or its disk is full. Try again shortly."
+
+_POSTGRES_PATIENCE = 4
+"""A pooled connection that stays silent is replaced once, which takes at most three seconds more."""
+_SQLITE_PATIENCE = 8
+_KEPT_CONNECTIONS = 10
 
 
 def new_id() -> str:
@@ -58,14 +77,16 @@ class Record(Table):
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
 
 
-def connect(settings: Settings) -> Engine:
-    is_sqlite = settings.database_url.startswith("sqlite")
+def connect(settings: Settings, patience: float | None = None) -> Engine:
+    """`patience` is how many seconds a statement may wait. By default, a call fails within ten."""
+    # Each thread keeps to one connection, so none ever has to wait for the pool.
+    pooling: dict[str, Any] = {"pool_size": _KEPT_CONNECTIONS, "max_overflow": -1, "hide_parameters": True}
+    if not settings.database_url.startswith("sqlite"):
+        return postgres.connect(settings.database_url, patience or _POSTGRES_PATIENCE, **pooling)
     # A SQLite transaction begins at its first write and queues for the lock there, so none fails midway.
-    options = {"timeout": 60, "isolation_level": "IMMEDIATE"} if is_sqlite else {"connect_timeout": 5}
-    engine = create_engine(
-        settings.database_url, connect_args=options, pool_pre_ping=not is_sqlite, hide_parameters=True
-    )
-    event.listen(engine, "connect", _enforce_foreign_keys if is_sqlite else _limit_idle_transactions)
+    options = {"timeout": patience or _SQLITE_PATIENCE, "isolation_level": "IMMEDIATE"}
+    engine = create_engine(settings.database_url, connect_args=options, **pooling)
+    event.listen(engine, "connect", _enforce_foreign_keys)
     return engine
 
 
@@ -73,11 +94,17 @@ def open_sessions(engine: Engine) -> Sessions:
     return sessionmaker(engine, expire_on_commit=False)
 
 
+def ping(db: Session) -> None:
+    db.execute(select(1))
+
+
+def upsert(db: Session, row: Table, /, **changes: Any) -> Insert:
+    """A statement that inserts `row` or, if its key is taken, makes `changes` to the row that has it."""
+    insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
+    values = {column.name: getattr(row, column.name) for column in row.__table__.columns}
+    key = list(row.__table__.primary_key)
+    return insert(type(row)).values(values).on_conflict_do_update(index_elements=key, set_=changes)
+
+
 def _enforce_foreign_keys(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
-
-
-def _limit_idle_transactions(connection: psycopg.Connection, _: object) -> None:
-    """A frozen process must not hold its locks for ever."""
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
-    connection.commit()
