@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, NoReturn
 
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from app.auth import service as keys
-from app.auth.guard import is_loopback
+from app.auth.keyless import is_loopback
 from app.auth.scopes import Scope
 from app.errors import NotFoundError
 from app.jobs.supervisor import default_slots, job_slots
@@ -28,6 +29,8 @@ TASKS = {"train": "app.training.task", "predict": "app.predictions.batch", "stud
 """The `Task` for each kind of job. Given by name, for a compute process to import."""
 
 _DRAIN_SECONDS = 10
+_WORKER_SILENCE_SECONDS = 120
+"""uvicorn replaces an API process that is silent for this long. On a busy machine, its imports are slow."""
 
 cli = typer.Typer(
     help="Train and serve classifiers for tables with wrong labels and outliers.",
@@ -72,6 +75,7 @@ def serve(
             proxy_headers=False,
             ws="none",
             timeout_graceful_shutdown=_DRAIN_SECONDS,
+            timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
         )
 
 
@@ -113,11 +117,16 @@ def revoke_key(key: Annotated[str, typer.Argument(help="An id or a name.")]) -> 
         with _transaction(_start()) as db:
             keys.revoke(db, key)
     except NotFoundError as error:
-        _fail(error.detail)
+        _fail(str(error))
 
 
-def _transaction(settings: Settings) -> AbstractContextManager[Session]:
-    return database.open_sessions(database.connect(settings)).begin()
+@contextmanager
+def _transaction(settings: Settings) -> Iterator[Session]:
+    try:
+        with database.open_sessions(database.connect(settings)).begin() as db:
+            yield db
+    except OUTAGES as error:
+        _fail_for(error)
 
 
 def _start() -> Settings:
@@ -130,10 +139,14 @@ def _start() -> Settings:
     except ValidationError as error:
         _fail("\n".join(f"TWINSERVE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()))
     except OUTAGES as error:
-        _fail(f"The database of TWINSERVE_DATABASE_URL cannot be opened: {str(error).splitlines()[0]}")
+        _fail_for(error)
     except NewerDatabaseError as error:
         _fail(str(error))
     return settings
+
+
+def _fail_for(outage: Exception) -> NoReturn:
+    _fail(f"The database of TWINSERVE_DATABASE_URL cannot be used: {str(outage).splitlines()[0]}")
 
 
 def _fail(message: str) -> NoReturn:

@@ -1,21 +1,19 @@
-"""Errors that a request can end in. `app.http.problems` renders them."""
+"""Errors that a request can end in. Each message names the cause and the remedy."""
 
 from typing import ClassVar
 
-from starlette.exceptions import HTTPException
 
-
-class ServiceError(HTTPException):
-    """Its message names the cause and the remedy."""
-
+class ServiceError(Exception):
     status: ClassVar[int]
+    """The HTTP status that stands for it."""
 
-    def __init__(self, detail: str) -> None:
-        super().__init__(self.status, detail)
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        """An error can come back from the process that read a file."""
-        return type(self), (self.detail,)
+class UnauthorizedError(ServiceError):
+    status = 401
+
+
+class ForbiddenError(ServiceError):
+    status = 403
 
 
 class NotFoundError(ServiceError):
@@ -34,21 +32,11 @@ class InvalidError(ServiceError):
     status = 422
 
 
-class UnauthorizedError(ServiceError):
-    status = 401
-
-    def __init__(self, detail: str) -> None:
-        super().__init__(detail)
-        self.headers = {"WWW-Authenticate": "Bearer"}
-
-
-class ForbiddenError(ServiceError):
-    status = 403
-
-
 class BusyError(ServiceError):
+    """Too much is waiting already."""
+
     status = 429
 
-    def __init__(self, detail: str) -> None:
-        super().__init__(detail)
-        self.headers = {"Retry-After": "10"}
+
+class UnavailableError(ServiceError):
+    status = 503

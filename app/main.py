@@ -2,36 +2,36 @@
 
 import asyncio
 import gc
+import resource
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from importlib.metadata import version
 from typing import Any
 
-import structlog
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.security import HTTPBearer
-from fastapi_offline import FastAPIOffline
-from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
 from app.auth.guard import Guard
 from app.console import endpoints as console
+from app.console import pages
 from app.datasets import endpoints as datasets
 from app.diagnostics import endpoints as diagnostics
-from app.http import problems
-from app.http.gateway import Gateway, refusal
+from app.http import openapi_page, problems
+from app.http.gateway import Gateway
 from app.jobs import endpoints as jobs
-from app.jobs.queue import Queue
 from app.monitoring import endpoints as monitoring
 from app.monitoring.traffic import Traffic
 from app.open_inference import endpoints as open_inference
 from app.predictions import batch_endpoints as batches
 from app.predictions import endpoints as predictions
-from app.predictions.service import Coalescer
+from app.predictions.service import Predictions
 from app.registry import endpoints as registry
 from app.registry.served import ModelCache
 from app.runtime import logs
-from app.runtime.offload import Offload, warm_up
+from app.runtime.lanes import UNANSWERED
+from app.runtime.offload import Readers, warm_up
+from app.runtime.transactions import Transactions
 from app.settings import Settings
 from app.storage import database
 from app.studies import endpoints as studies
@@ -41,27 +41,33 @@ _DESCRIPTION = """Classifiers for tables with wrong labels and outliers.
 
 The examples work as they stand, in this order: `POST /datasets`, `POST /train`, `POST /predict`."""
 
+_KEY_SECONDS = 0.5
+_TRAFFIC_SECONDS = 2
+
 
 def create_app() -> Gateway:
     settings = Settings()
     logs.configure(settings)
-    return Gateway(create_api(settings), settings)
+    return Gateway(create_api(settings), settings, [predictions.SHORTCUT, open_inference.SHORTCUT], _refusal)
 
 
 def create_api(settings: Settings) -> FastAPI:
-    api = FastAPIOffline(
+    api = FastAPI(
         title="twinserve",
         version=version("twinserve"),
         description=_DESCRIPTION,
+        # Wherever the document itself was found, which a proxy may have put under a sub-path.
+        servers=[{"url": "."}],
+        docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
         lifespan=lambda _: _running(settings),
         responses=problems.responses(),
         # The gateway checks keys. This only tells the OpenAPI page how to send one.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     for kind in (*problems.EXPECTED, Exception):
-        api.add_exception_handler(kind, refusal)
+        api.add_exception_handler(kind, _refusal)
     api.include_router(datasets.router)
     for router in (training.router, jobs.router, registry.router):
         api.include_router(router, dependencies=[Depends(_then_recheck_models, scope="function")])
@@ -72,9 +78,10 @@ def create_api(settings: Settings) -> FastAPI:
         studies.router,
         open_inference.router,
         monitoring.router,
+        console.router,
     ):
         api.include_router(router)
-    api.include_router(console.router)
+    openapi_page.add_to(api)
     return api
 
 
@@ -82,51 +89,69 @@ def create_api(settings: Settings) -> FastAPI:
 async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
     """What a process holds while it serves. Endpoints find it in `request.state`."""
     # pyarrow imports pandas on first use, where it is installed.
-    warm_up("app.cli", "app.datasets.ingest", "pandas")
+    warm_up("app.cli", __name__, "pandas")
     engine = database.connect(settings)
     sessions = database.open_sessions(engine)
-    guard, traffic, large_predictions = Guard(sessions, settings), Traffic(sessions), Offload(2, reuse=True)
-    chores = asyncio.create_task(_do_chores(guard, traffic))
+    # More threads would only take the interpreter's lock from the event loop.
+    requests, lookups = Transactions(sessions, threads=4), Transactions(sessions, threads=2)
+    guard, traffic = Guard(lookups, settings), Traffic(Transactions(sessions, threads=1))
+    models = ModelCache(lookups, requests, settings.model_cache_size)
+    await guard.reload()
+    chores = asyncio.gather(_repeat(guard.reload, _KEY_SECONDS), _repeat(traffic.flush, _TRAFFIC_SECONDS))
+    _tune_process()
+    with (
+        # Predictions are small products, which BLAS threads only slow down.
+        threadpool_limits(1, user_api="blas"),
+        closing(Predictions(models, traffic, settings)) as prediction_service,
+        closing(Readers(settings)) as upload_readers,
+        closing(Readers(settings)) as store_readers,
+    ):
+        yield {
+            "settings": settings,
+            "database": requests,
+            "lookups": lookups,
+            "guard": guard,
+            "models": models,
+            "traffic": traffic,
+            "predictions": prediction_service,
+            "upload_readers": upload_readers,
+            "store_readers": store_readers,
+        }
+    chores.cancel()
+    with suppress(asyncio.CancelledError):
+        await chores
+    engine.dispose()
+
+
+def _tune_process() -> None:
+    # A waiting upload holds a socket and a file, and many systems start a process with room for only 1,024.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # The libraries' objects live for good. Searching them for garbage would pause requests for 50 ms.
     gc.freeze()
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each request's
     # arrays would be fresh pages, and the faults would cost as much as the model.
     bytes(24 * 2**20)
-    # Predictions are small products, which BLAS threads only slow down.
-    with threadpool_limits(1, user_api="blas"):
-        yield {
-            "settings": settings,
-            "sessions": sessions,
-            "guard": guard,
-            "queue": Queue(engine, settings),
-            "models": ModelCache(sessions, settings.model_cache_size),
-            "traffic": traffic,
-            "coalescer": Coalescer(traffic),
-            "uploads": Offload(2, reuse=False),
-            "large_predictions": large_predictions,
-        }
-    chores.cancel()
-    large_predictions.close()
-    engine.dispose()
 
 
-async def _do_chores(guard: Guard, traffic: Traffic) -> None:
-    async def reload_keys() -> None:
-        with suppress(*database.OUTAGES):
-            await run_in_threadpool(guard.reload)
-
-    async def repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
-        while True:
-            await asyncio.sleep(seconds)
-            try:
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            with suppress(*UNANSWERED):
                 await chore()
-            except Exception:
-                structlog.get_logger().exception("Unexpected error in a background chore")
+        except Exception as error:
+            logs.report(error, "Unexpected error in a background chore")
 
-    await asyncio.gather(repeat(reload_keys, 0.5), repeat(traffic.flush, 2))
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    if pages.is_wanted(request):
+        return pages.error_page(request, error)
+    return problems.response_for(error, request.scope["path"])
 
 
 async def _then_recheck_models(request: Request) -> AsyncIterator[None]:
-    """A client that has made or seen a change to the registry finds it in its very next prediction."""
+    """A client that has seen a change to the registry finds it in its very next prediction."""
     yield
     request.state.models.expire()

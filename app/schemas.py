@@ -1,17 +1,12 @@
 """Shapes that requests and replies of every feature share."""
 
 import re
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Query
-from fastapi.openapi.models import Example
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
-from sqlalchemy import Select
-from sqlalchemy.orm import Session
 
 from app.errors import InvalidError
-from app.http.problems import describe_faults
-from app.storage.database import Record
 from core.errors import quote, unknown
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
@@ -32,11 +27,6 @@ def check_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(check_name)]
 
 
-def example(value: object) -> dict[str, Example]:
-    """The value with which the OpenAPI page fills in a parameter."""
-    return {str(value): Example(value=value)}
-
-
 def validated(model: type[Parsed], given: Any) -> Parsed:
     """Validate by hand, with the errors that FastAPI would give."""
     try:
@@ -44,6 +34,25 @@ def validated(model: type[Parsed], given: Any) -> Parsed:
     except ValidationError as error:
         faults = [each | {"loc": ("body", *each["loc"])} for each in error.errors()]
         raise InvalidError(describe_faults(faults)) from None
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """pydantic's findings, as sentences."""
+    return " ".join(map(_describe, faults[:5]))
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place, *path = fault["loc"]
+    name = ".".join(map(str, path))
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']} at character {name}."
+    if fault["type"] == "value_error":
+        return f"{quote(name)}: {fault['ctx']['error']}" if name else str(fault["ctx"]["error"])
+    if not name:
+        return 'The body must be a JSON object, sent with "Content-Type: application/json".'
+    if fault["type"] == "missing":
+        return f"The {place} needs {quote(name)}."
+    return f"{quote(name)} cannot be {quote(fault['input'])}. {fault['msg']}."
 
 
 def inline_schema(model: type[BaseModel]) -> Any:
@@ -77,35 +86,3 @@ class Body(BaseModel):
 
 class Reply(BaseModel):
     model_config = ConfigDict(from_attributes=True)
-
-
-Item = TypeVar("Item", bound=Reply)
-
-
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
-    next: str | None
-    """Pass this as `cursor` for the following page. Null on the last one."""
-
-
-class Pager:
-    """One page of a list, newest first."""
-
-    def __init__(
-        self,
-        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-        cursor: Annotated[int | None, Query(ge=0, lt=2**31, description="`next` of the last page.")] = None,
-    ) -> None:
-        self._limit, self._cursor = limit, cursor
-
-    def read(self, db: Session, query: Select[Any], item: type[Item]) -> Page[Item]:
-        table: type[Record] = query.column_descriptions[0]["entity"]
-        if self._cursor is not None:
-            query = query.where(table.sequence < self._cursor)
-        found = db.scalars(query.order_by(table.sequence.desc()).limit(self._limit + 1)).all()
-        shown = found[: self._limit]
-        following = str(shown[-1].sequence) if len(found) > self._limit else None
-        return Page(items=[item.model_validate(each) for each in shown], next=following)
-
-
-Paging = Annotated[Pager, Depends()]

@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     api_key: SecretStr = SecretStr("")
     max_upload_size: ByteSize = ByteSize(2**30)
     max_predict_size: ByteSize = ByteSize(64 * 2**20)
+    max_read_memory: ByteSize = ByteSize(8 * 2**30)
     max_rows: PositiveInt = 10_000_000
     max_columns: PositiveInt = 5000
     max_classes: PositiveInt = 1000
@@ -23,6 +24,7 @@ class Settings(BaseSettings):
     max_open_jobs: PositiveInt = 1000
     job_time_limit: PositiveFloat = 6 * 3600
     worker_timeout: Annotated[int, Field(ge=2)] = 10
+    stall_timeout: PositiveFloat = 30
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("database_url")

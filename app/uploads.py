@@ -1,17 +1,17 @@
-"""An upload goes to disk as it arrives, untouched. It is taken apart later, off the event loop."""
+"""A request's body as it waits on disk, untouched. A reading process takes it apart."""
 
+import io
 import sys
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import Annotated, BinaryIO
+from typing import BinaryIO
 
-from fastapi import Depends, Request
 from python_multipart import create_form_parser
 from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
+from app.limits import FileLimits
+from app.reading.files import decompress
 
 
 @dataclass
@@ -24,14 +24,26 @@ class Contents:
 @dataclass(frozen=True)
 class Upload:
     path: Path
-    content_type: str
+    content_type: str = ""
+    is_compressed: bool = False
+    """By the client, for the journey: with gzip or deflate."""
 
-    def open(self) -> Contents:
+    def read(self, limits: FileLimits) -> bytes:
+        with self._stream(limits) as body:
+            return body.read()
+
+    def open(self, limits: FileLimits) -> Contents:
         """The body is the file, or a form with the file in its field `file`."""
-        with self.path.open("rb") as body:
-            if is_form(self.content_type):
-                return read_multipart(body, self.content_type)
-            return Contents(body.read(), "", {})
+        if not is_form(self.content_type):
+            return Contents(self.read(limits), "", {})
+        with self._stream(limits) as body:
+            return read_multipart(body, self.content_type)
+
+    def _stream(self, limits: FileLimits) -> BinaryIO:
+        limits.check_size(self.path.stat().st_size)
+        if self.is_compressed:
+            return io.BytesIO(decompress(self.path.read_bytes(), limits))
+        return self.path.open("rb")
 
 
 def is_form(content_type: str) -> bool:
@@ -61,14 +73,3 @@ def read_multipart(body: BinaryIO, content_type: str) -> Contents:
 
 def _text(value: bytes | None) -> str:
     return (value or b"").decode(errors="replace")
-
-
-async def _receive(request: Request) -> AsyncIterator[Upload]:
-    with NamedTemporaryFile(prefix="twinserve-") as file:
-        async for chunk in request.stream():
-            file.write(chunk)
-        file.flush()
-        yield Upload(Path(file.name), request.headers.get("content-type", ""))
-
-
-Received = Annotated[Upload, Depends(_receive, scope="function")]

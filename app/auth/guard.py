@@ -1,69 +1,69 @@
-"""Decide whether a request may proceed, without waiting for the database."""
+"""Decide whether a request may proceed. A known key never waits for the database."""
 
+import asyncio
 import re
 import time
 from contextlib import suppress
-from functools import lru_cache
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
-from starlette.concurrency import run_in_threadpool
+from starlette.types import Scope as Request
 
 from app.auth import service
-from app.auth.scopes import Scope
-from app.errors import ForbiddenError, UnauthorizedError
+from app.auth.keyless import KeylessAccess
+from app.auth.origins import Headers, is_cross_site
+from app.auth.scopes import Scope, needed_for
+from app.errors import ForbiddenError, UnauthorizedError, UnavailableError
+from app.runtime.lanes import UNANSWERED
+from app.runtime.transactions import Transactions
 from app.settings import Settings
-from app.storage.database import OUTAGES, Sessions
-
-Headers = dict[bytes, bytes]
+from app.storage.database import UNAVAILABLE
 
 COOKIE = "twinserve_key"
 """Holds the console's key, in hexadecimal."""
 
 _COOKIE = re.compile(rb"\b%b=((?:[0-9a-f]{2})+)" % COOKIE.encode())
-_FORWARDED = frozenset(
-    {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"}
-)
-_RELOAD_GAP_SECONDS = 0.1
-_KEY_REMEDY = "Make a key with `twinserve keys create`, and send it as Authorization: Bearer KEY."
-
-
-@lru_cache(256)
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        address = ip_address(host)
-        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-    return host.lower() == "localhost"
 
 
 class Guard:
-    def __init__(self, sessions: Sessions, settings: Settings) -> None:
-        self._sessions = sessions
+    def __init__(self, database: Transactions, settings: Settings) -> None:
+        self._database, self._keyless = database, KeylessAccess()
         secret = settings.api_key.get_secret_value().encode()
-        self._configured = {service.digest_of(secret): Scope.admin} if secret else {}
-        self.reload()
+        self._scopes = self._configured = {service.digest_of(secret): Scope.admin} if secret else {}
+        # Until the keys have been read, the service is shut.
+        self._needs_key, self._read_at = True, 0.0
+        self._reading = asyncio.Lock()
 
-    def reload(self) -> None:
-        self._loaded_at = time.monotonic()
-        with self._sessions() as db:
-            keys = service.all_keys(db)
-        self._scopes = {key.digest: Scope[key.scope] for key in keys if not key.revoked_at} | self._configured
-        # Revoking the last key must not open the service.
-        self._needs_key = bool(keys or self._configured)
+    async def reload(self) -> None:
+        """Read the keys as they are now. Callers who wait together share one read."""
+        asked_at = time.monotonic()
+        was_down = self._database.lane.is_down
+        async with self._reading:
+            if self._read_at > asked_at or (self._database.lane.is_down and not was_down):
+                return
+            started = time.monotonic()
+            with suppress(*UNANSWERED):
+                keys = await self._database.run(service.all_keys)
+                active = {key.digest: Scope[key.scope] for key in keys if not key.revoked_at}
+                self._scopes, self._read_at = active | self._configured, started
+                # Revoking the last key must not open the service.
+                self._needs_key = bool(keys or self._configured)
 
-    async def check(self, needed: Scope, headers: Headers, client: str) -> None:
-        if needed is Scope.public:
+    async def check(self, request: Request, headers: Headers) -> None:
+        if (needed := needed_for(request["method"], request["path"])) is Scope.public:
             return
-        if not self._needs_key:
-            _check_direct(headers, client)
+        if not self._needs_key and not self._keyless.broken_rule(request, headers):
             return
-        digest = service.digest_of(_key_in(headers))
-        if digest not in self._scopes and time.monotonic() > self._loaded_at + _RELOAD_GAP_SECONDS:
+        digest = service.digest_of(key := _key_in(headers))
+        if key and digest not in self._scopes and not self._database.lane.is_down:
             # The key may be brand new.
-            self._loaded_at = time.monotonic()
-            with suppress(*OUTAGES):
-                await run_in_threadpool(self.reload)
+            await self.reload()
+        if not self._needs_key:
+            raise ForbiddenError(
+                f"With no API key set, {self._keyless.broken_rule(request, headers)}. "
+                "Make a key with `twinserve keys create`, and send it as Authorization: Bearer KEY."
+            )
         if (scope := self._scopes.get(digest)) is None:
+            if not self._read_at:
+                raise UnavailableError(UNAVAILABLE)
             raise UnauthorizedError(
                 "The API key is missing, wrong or revoked. Send Authorization: Bearer KEY."
             )
@@ -79,33 +79,7 @@ def _key_in(headers: Headers) -> bytes:
         return credentials.strip()
     if cookie := _COOKIE.search(headers.get(b"cookie", b"")):
         # A browser would send it on another site's behalf too.
-        _check_same_site(headers)
+        if is_cross_site(headers):
+            raise ForbiddenError("A request from another site's page needs Authorization: Bearer KEY.")
         return bytes.fromhex(cookie[1].decode())
     return b""
-
-
-def _check_direct(headers: Headers, client: str) -> None:
-    """With no key, only this machine's user may call, and not through a proxy or another site's page."""
-    if not is_loopback(client) or not _FORWARDED.isdisjoint(headers):
-        raise ForbiddenError(
-            f"With no API key set, only direct calls on loopback are answered. {_KEY_REMEDY}"
-        )
-    if not _names_loopback(headers.get(b"host", b"")):
-        raise ForbiddenError(f"With no API key set, the Host header must be localhost. {_KEY_REMEDY}")
-    _check_same_site(headers)
-
-
-@lru_cache(64)
-def _names_loopback(host: bytes) -> bool:
-    with suppress(ValueError):
-        return is_loopback(urlsplit(f"//{host.decode()}").hostname or "")
-    return False
-
-
-def _check_same_site(headers: Headers) -> None:
-    origin, site = headers.get(b"origin"), headers.get(b"sec-fetch-site")
-    is_foreign = origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
-    # Following a link sends no Origin and changes nothing.
-    is_link = origin is None and headers.get(b"sec-fetch-dest") == b"document"
-    if site != b"same-origin" and (is_foreign or (site not in (None, b"none") and not is_link)):
-        raise ForbiddenError(f"A request from another site's page is refused. {_KEY_REMEDY}")

@@ -2,12 +2,17 @@
 
 // Each form names its action. An action calls the API, and what it throws is shown in that form.
 
+// A proxy may serve everything under a sub-path.
+const root = new URL(document.body.dataset.root, location);
+const visit = (path) => location.assign(root + path);
+
 async function call(method, path, body, headers = {}) {
+  headers["X-Twinserve-Console"] = "1"; // Shows that the call is this page's: another site's could not send it.
   if (body && !(body instanceof FormData)) {
     body = JSON.stringify(body);
     headers["Content-Type"] = "application/json";
   }
-  const reply = await fetch(path, { method, body, headers }).catch(() => {
+  const reply = await fetch(root + path, { method, body, headers }).catch(() => {
     throw new Error("The server did not answer. Check that it is running, then try again.");
   });
   const answer = await reply.json().catch(() => ({}));
@@ -33,7 +38,7 @@ function rowOf(form) {
 
 const actions = {
   async key(form, data) {
-    await call("POST", "/console/key", null, { Authorization: `Bearer ${data.get("key").trim()}` });
+    await call("POST", `console/key?root=${encodeURIComponent(root.pathname)}`, null, { Authorization: `Bearer ${data.get("key").trim()}` });
     location.reload();
   },
   async upload(form, data) {
@@ -41,7 +46,7 @@ const actions = {
     for (const [name, value] of filled(data)) sent.append(name, value);
     form.querySelector("strong").textContent = data.get("file").name;
     try {
-      location.assign(`/console/datasets/${(await call("POST", "/datasets", sent)).id}`);
+      visit(`console/datasets/${(await call("POST", "datasets", sent)).id}`);
     } catch (error) {
       form.querySelector("details").open = true;
       throw error;
@@ -49,7 +54,7 @@ const actions = {
   },
   async train(form, data) {
     const exclude = [...document.querySelectorAll("[data-use]:not(:checked)")].map((box) => box.dataset.use);
-    location.assign(`/console/jobs/${(await call("POST", "/train", { ...Object.fromEntries(filled(data)), exclude })).id}`);
+    visit(`console/jobs/${(await call("POST", "train", { ...Object.fromEntries(filled(data)), exclude })).id}`);
   },
   async study(form, data) {
     const request = {
@@ -59,10 +64,10 @@ const actions = {
       folds: Number(data.get("folds")),
       sweep: data.get("swept") ? { [data.get("swept")]: numbersIn(data.get("values")) } : {},
     };
-    location.assign(`/console/jobs/${(await call("POST", "/studies", request)).id}`);
+    visit(`console/jobs/${(await call("POST", "studies", request)).id}`);
   },
   async cancel(form) {
-    await call("POST", `/jobs/${form.dataset.job}/cancel`);
+    await call("POST", `jobs/${form.dataset.job}/cancel`);
     location.reload();
   },
   async promote(form) {
@@ -72,7 +77,7 @@ const actions = {
   async predict(form) {
     const output = form.querySelector("output");
     output.replaceChildren();
-    const answer = await call("POST", "/predict", { model: form.dataset.model, rows: [rowOf(form)], probabilities: true });
+    const answer = await call("POST", "predict", { model: form.dataset.model, rows: [rowOf(form)], probabilities: true });
     const likeliest = answer.classes.map((label, place) => [label, answer.probabilities[0][place]]).sort((a, b) => b[1] - a[1]);
     const rows = likeliest.slice(0, 5).map(([label, chance]) =>
       element("tr", {}, element("th", {}, String(label)), element("td", {}, element("progress", { value: chance })),
@@ -86,13 +91,13 @@ function showCalls(form) {
   const body = text({ model, rows: [row] }).replaceAll("'", "'\\''");
   const key = form.dataset.keyed ? ' -H "Authorization: Bearer $TWINSERVE_API_KEY"' : "";
   const cells = Object.entries(row).map(([name, value]) => `${text(name)}: ${value === null ? "None" : text(value)}`);
-  document.getElementById("curl").textContent = `curl ${location.origin}/predict${key} --json '${body}'`;
+  document.getElementById("curl").textContent = `curl ${root}predict${key} --json '${body}'`;
   document.getElementById("python").textContent =
-    `from twinserve_client import Client\n\nclient = Client(${text(location.origin)})\nclient.predict(${text(model)}, [{${cells.join(", ")}}])`;
+    `from twinserve_client import Client\n\nclient = Client(${text(root.href.slice(0, -1))})\nclient.predict(${text(model)}, [{${cells.join(", ")}}])`;
 }
 
 function follow(bar) {
-  const events = new EventSource(`/jobs/${bar.dataset.follow}/events`);
+  const events = new EventSource(`${root}jobs/${bar.dataset.follow}/events`);
   events.onmessage = ({ data }) => {
     const { finished_at, progress } = JSON.parse(data);
     if (finished_at) {

@@ -2,7 +2,6 @@
 
 from urllib.parse import quote
 
-import pyarrow.compute as pc
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import select
@@ -12,19 +11,17 @@ from app.console import model_view
 from app.console.pages import page
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset, DatasetSummary
-from app.datasets.tables import DatasetRecord
-from app.diagnostics import suspects
-from app.errors import NotFoundError
-from app.http.dependencies import Database
-from app.jobs import service as jobs
+from app.http.addresses import checked_prefix, relative_root
+from app.http.dependencies import Database, StoreReaders
+from app.http.paging import Pager
+from app.jobs.endpoints import Existing
 from app.jobs.schemas import OPEN_STATES, Job
 from app.jobs.tables import JobRecord
-from app.monitoring import drift
 from app.monitoring.endpoints import FLUSH_TRAFFIC
 from app.registry import service as registry
 from app.registry.references import Reference
-from app.registry.schemas import Card, Version
-from app.schemas import Name, Pager
+from app.registry.schemas import Version
+from app.schemas import Name
 from app.studies import plots
 from app.studies import service as studies
 from app.studies.schemas import Study, StudyRequest
@@ -32,95 +29,80 @@ from app.training.service import algorithms
 
 router = APIRouter(include_in_schema=False)
 
-_SUSPECTS_SHOWN = 10
-
 
 @router.get("/")
-def home(db: Database) -> Response:
+async def home(request: Request, db: Database) -> Response:
     return page(
+        request,
         "home",
-        models=Pager().read(db, registry.live_versions(), Version),
-        datasets=Pager().read(db, select(DatasetRecord), DatasetSummary),
-        jobs=Pager().read(db, select(JobRecord).where(JobRecord.state.in_(OPEN_STATES)), Job),
+        models=await db.run(Pager().read, registry.live_versions(), Version),
+        datasets=await db.run(Pager().read, datasets.SUMMARIES, DatasetSummary),
+        jobs=await db.run(Pager().read, select(JobRecord).where(JobRecord.state.in_(OPEN_STATES)), Job),
     )
 
 
 @router.post("/console/key", status_code=204)
-def remember_key(request: Request, response: Response) -> None:
-    """The gateway has accepted the key. As a cookie, it goes with the browser's later requests."""
+async def remember_key(request: Request, response: Response, root: str = "/") -> None:
+    """The gateway has accepted the key. As a cookie, it goes with later requests under `root`."""
     key = request.headers.get("authorization", "").partition(" ")[2]
-    is_secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
-        COOKIE, key.strip().encode("latin-1").hex(), httponly=True, samesite="strict", secure=is_secure
+        COOKIE,
+        key.strip().encode("latin-1").hex(),
+        path=f"{checked_prefix(root)}/",
+        secure=request.headers.get("origin", "").startswith("https:"),
+        httponly=True,
+        samesite="strict",
     )
 
 
 @router.get("/console/datasets/{ref}")
-def dataset_page(ref: Name, db: Database) -> Response:
-    return page("dataset", dataset=Dataset.model_validate(datasets.find(db, ref)), algorithms=algorithms())
+async def dataset_page(ref: Name, request: Request, db: Database) -> Response:
+    dataset = Dataset.model_validate(await db.run(datasets.find, ref))
+    return page(request, "dataset", dataset=dataset, algorithms=algorithms())
 
 
 @router.get("/console/jobs/{id}")
-def job_page(id: Name, db: Database) -> Response:
-    job = Job.model_validate(jobs.find(db, id))
+async def job_page(job: Existing, request: Request) -> Response:
+    console = f"{relative_root(request)}console"
     if job.result and job.kind == "train":
         return RedirectResponse(
-            f"/console/models/{quote(job.result['model'], safe='')}:{job.result['version']}"
+            f"{console}/models/{quote(job.result['model'], safe='')}:{job.result['version']}"
         )
     if job.result and job.kind == studies.KIND:
-        return RedirectResponse(f"/console/studies/{id}")
-    return page("job", job=job)
+        return RedirectResponse(f"{console}/studies/{job.id}")
+    return page(request, "job", job=job)
 
 
 @router.get("/console/models/{ref}", dependencies=[FLUSH_TRAFFIC])
-def model_page(ref: str, db: Database, request: Request) -> Response:
-    record = registry.find(db, Reference.parse(ref))
-    version, card = Version.model_validate(record), Card.model_validate(record)
-    try:
-        found = {kind: suspects.load(db, record, kind) for kind in suspects.KINDS}
-    except NotFoundError:
-        found = {}
-    if found:
-        found["label"] = found["label"].filter(pc.field("score") > 0.5)
-    return page(
-        "model",
-        version=version,
-        versions=Pager().read(db, registry.versions_of(db, version.model), Version).items,
-        importance=card.importance,
-        charts=model_view.charts_of(version, card),
-        fields=model_view.fields_of(registry.load(db, record)),
-        suspects={
-            kind: (len(table), suspects.as_items(table[:_SUSPECTS_SHOWN]).items)
-            for kind, table in found.items()
-        },
-        is_keyed=COOKIE in request.cookies,
-        drift=drift.summarise(db, record),
-    )
+async def model_page(ref: str, request: Request, readers: StoreReaders) -> Response:
+    shown = await readers.run(model_view.view_of, Reference.parse(ref))
+    return page(request, "model", is_keyed=COOKIE in request.cookies, **shown)
 
 
 @router.get("/console/studies")
-def studies_page(db: Database) -> Response:
-    uploads = Pager().read(db, select(DatasetRecord), DatasetSummary).items
-    newest = {each.name: each for each in reversed(uploads)}
+async def studies_page(request: Request, db: Database) -> Response:
+    uploads = await db.run(Pager().read, datasets.SUMMARIES, DatasetSummary)
+    newest = {each.name: each for each in reversed(uploads.items)}
     return page(
+        request,
         "studies",
-        studies=Pager().read(db, studies.ALL, Study).items,
+        studies=(await db.run(Pager().read, studies.ALL, Study)).items,
         datasets=[each for each in newest.values() if each.target],
         algorithms=algorithms(),
     )
 
 
 @router.get("/console/studies/{id}")
-def study_page(id: Name, db: Database) -> Response:
-    study = studies.find(db, id)
+async def study_page(id: Name, request: Request, db: Database) -> Response:
+    study = await db.run(studies.find, id)
     if study.result is None:
-        return page("job", job=study)
-    request = StudyRequest.model_validate(study.request)
-    diagrams = list(map(plots.critical_difference, study.result.rankings))
+        return page(request, "job", job=study)
+    asked = StudyRequest.model_validate(study.request)
     return page(
+        request,
         "study",
         study=study,
-        request=request,
-        curves=plots.accuracy_curves(request, study.result),
-        diagrams=diagrams,
+        request=asked,
+        curves=plots.accuracy_curves(asked, study.result),
+        diagrams=list(map(plots.critical_difference, study.result.rankings)),
     )

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.http import problems
+from app.http.addresses import relative_root
 
 _STYLE, _SCRIPT = (
     (Path(__file__).parent / name).read_text("utf-8") for name in ("console.css", "console.js")
@@ -51,11 +53,21 @@ def _templates() -> Environment:
     return environment
 
 
-def page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    content = _templates().get_template(f"{template}.html").render(values).encode(errors="replace")
-    return HTMLResponse(content, status, {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"})
+def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    text = _templates().get_template(f"{template}.html").render(values, root=relative_root(request))
+    headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
+    return HTMLResponse(text.encode(errors="replace"), status, headers)
 
 
-def error_page(error: Exception) -> HTMLResponse:
+def is_wanted(request: Request) -> bool:
+    """Whether a person is looking at the reply, in a browser."""
+    path = request.scope["path"]
+    is_page = request.method == "GET" and (path in ("/", "/docs") or path.startswith("/console/"))
+    return is_page and "text/html" in request.headers.get("accept", "")
+
+
+def error_page(request: Request, error: Exception) -> HTMLResponse:
     status, detail, _ = problems.diagnose(error)
-    return page("error", status, detail=detail, needs_key=status in (401, 403), is_unknown=status == 401)
+    return page(
+        request, "error", status, detail=detail, needs_key=status in (401, 403), is_unknown=status == 401
+    )

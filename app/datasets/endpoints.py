@@ -1,15 +1,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from sqlalchemy import select
 
 from app.datasets import service
 from app.datasets.ingest import ingest
 from app.datasets.schemas import Dataset, DatasetSummary, UploadOptions
-from app.datasets.tables import DatasetRecord
-from app.http.dependencies import Configuration, Database
-from app.http.receiving import Received
-from app.schemas import Name, Page, Paging, example
+from app.http.addresses import location
+from app.http.dependencies import Database, UploadReaders
+from app.http.files import Received
+from app.http.openapi_page import example
+from app.http.paging import Page, Paging
+from app.schemas import Name
 
 router = APIRouter(tags=["datasets"])
 
@@ -53,31 +54,30 @@ async def upload_dataset(
     request: Request,
     _: Annotated[UploadOptions, Query()],
     upload: Received,
-    settings: Configuration,
+    readers: UploadReaders,
     response: Response,
 ) -> Dataset:
     """Store a table, sent as the form field `file` or as the whole body. Options go in the query or the form.
 
     It may be CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, ARFF or LIBSVM, plain or gzipped.
     """
-    async with request.state.uploads.process() as run:
-        dataset: Dataset = await run(ingest, upload, dict(request.query_params), settings)
-    response.headers["Location"] = f"/datasets/{dataset.id}"
+    dataset = await readers.run(ingest, upload, dict(request.query_params))
+    response.headers["Location"] = location(request, f"/datasets/{dataset.id}")
     return dataset
 
 
 @router.get("/datasets")
-def list_datasets(db: Database, pager: Paging) -> Page[DatasetSummary]:
-    return pager.read(db, select(DatasetRecord), DatasetSummary)
+async def list_datasets(db: Database, pager: Paging) -> Page[DatasetSummary]:
+    return await db.run(pager.read, service.SUMMARIES, DatasetSummary)
 
 
 @router.get("/datasets/{ref}")
-def get_dataset(ref: Ref, db: Database) -> Dataset:
+async def get_dataset(ref: Ref, db: Database) -> Dataset:
     """A profile of each column, and the first rows."""
-    return Dataset.model_validate(service.find(db, ref))
+    return Dataset.model_validate(await db.run(service.find, ref))
 
 
 @router.delete("/datasets/{ref}", status_code=204)
-def delete_dataset(ref: Ref, db: Database) -> None:
+async def delete_dataset(ref: Ref, db: Database) -> None:
     """Remove one upload. Models that were trained on it go on working."""
-    service.remove(db, ref)
+    await db.run(service.remove, ref)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-from sqlalchemy.orm import Session
 
 from app.datasets import originals, service
 from app.datasets.tables import DatasetRecord
 from app.errors import InvalidError
 from app.reading.decimals import DecimalMarks
 from app.reading.inferring import infer_labels
+from app.storage.database import Sessions
 from core.errors import listing, quote
 from core.tables.examples import Examples, examples_of
 
@@ -17,11 +17,11 @@ _LIKELY_CLASSES = 20
 
 
 def load_examples(
-    db: Session, dataset: DatasetRecord, target: str | None, exclude: Sequence[str] = ()
+    sessions: Sessions, dataset: DatasetRecord, target: str | None, exclude: Sequence[str] = ()
 ) -> tuple[Examples, pa.Table]:
     """The rows to learn from, and all the dataset's identifier columns as they were written."""
-    table = service.load(db, dataset)
-    sheet, options = originals.load(db, dataset, table)
+    table = service.load(sessions, dataset)
+    sheet, options = originals.load(sessions, dataset, table)
     if options.as_written:
         raise InvalidError(
             f"The dataset {quote(dataset.name)} can only be scored. Upload it without as_written."

@@ -1,4 +1,4 @@
-"""Turn an uploaded file into a stored dataset. This runs in a process of its own."""
+"""Turn an uploaded file into a stored dataset. This runs in a reading process."""
 
 import re
 from collections.abc import Mapping
@@ -15,21 +15,22 @@ from app.datasets.schemas import Dataset, UploadOptions
 from app.datasets.tables import DatasetRecord
 from app.datasets.warnings import warnings_about
 from app.errors import InvalidError
-from app.http.receiving import Upload
+from app.limits import FileLimits
 from app.reading.decimals import DecimalMarks
 from app.reading.files import read_file
 from app.reading.sheet import Sheet
+from app.runtime.offload import Context
 from app.schemas import LONGEST_NAME, RESERVED, validated
-from app.settings import Settings
 from app.storage import blobs, database
+from app.uploads import Upload
 from core.errors import unknown
 
 _USUAL_TARGETS = ("class", "label", "target", "y")
 _PREVIEW_ROWS = 10
 
 
-def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> Dataset:
-    sheet, filename, options = _read(upload, query, settings)
+def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> Dataset:
+    sheet, filename, options = _read(upload, query, FileLimits(context.settings, "max_upload_size"))
     if not options.as_written:
         _drop_blank_rows(sheet)
     if not sheet.rows:
@@ -61,7 +62,7 @@ def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> D
         "": blobs.packed(table),
         originals.BLOB: originals.packed(texts, sheet, options.model_copy(update={"decimal": marks.settled})),
     }
-    with database.open_sessions(database.connect(settings)).begin() as db:
+    with context.sessions.begin() as db:
         db.add(dataset)
         for name, data in stored.items():
             blobs.write(db, identity, data, name)
@@ -69,11 +70,11 @@ def ingest(upload: Upload, query: Mapping[str, object], settings: Settings) -> D
 
 
 def _read(
-    upload: Upload, query: Mapping[str, object], settings: Settings
+    upload: Upload, query: Mapping[str, object], limits: FileLimits
 ) -> tuple[Sheet, str, UploadOptions]:
-    contents = upload.open()
+    contents = upload.open(limits)
     options = validated(UploadOptions, {**query, **contents.fields})
-    return read_file(contents.data, options, settings), contents.filename, options
+    return read_file(contents.data, options, limits), contents.filename, options
 
 
 def _drop_blank_rows(sheet: Sheet) -> None:

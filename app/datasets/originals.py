@@ -7,7 +7,6 @@ import json
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy.orm import Session
 
 from app.datasets import service
 from app.datasets.profile import is_named_like_id
@@ -16,6 +15,7 @@ from app.datasets.tables import DatasetRecord
 from app.reading.converting import Converted, trimmed
 from app.reading.sheet import SAMPLE_ROWS, Sheet
 from app.storage import blobs
+from app.storage.database import Sessions
 from core.encoding.features import MOST_LEVELS
 
 BLOB = "originals"
@@ -44,9 +44,9 @@ def packed(texts: dict[str, pa.ChunkedArray], sheet: Sheet, options: UploadOptio
     return blobs.packed(pa.table(texts, metadata={"layout": json.dumps(layout), "options": kept}))
 
 
-def load(db: Session, dataset: DatasetRecord, typed: pa.Table) -> tuple[Sheet, UploadOptions]:
+def load(sessions: Sessions, dataset: DatasetRecord, typed: pa.Table) -> tuple[Sheet, UploadOptions]:
     """The `typed` table's columns, with the original text of those that kept it."""
-    texts = service.load(db, dataset, BLOB)
+    texts = service.load(sessions, dataset, BLOB)
     columns = dict(zip(typed.column_names, typed.columns, strict=True))
     columns.update(zip(texts.column_names, texts.columns, strict=True))
     layout, options = (json.loads(texts.schema.metadata[key]) for key in (b"layout", b"options"))

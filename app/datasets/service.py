@@ -3,12 +3,15 @@
 import pyarrow as pa
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
 from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, NotFoundError
 from app.storage import blobs
+from app.storage.database import Sessions
 from core.errors import quote, unknown
+
+SUMMARIES = select(DatasetRecord).options(defer(DatasetRecord.columns), defer(DatasetRecord.preview))
 
 
 def find(db: Session, ref: str) -> DatasetRecord:
@@ -20,8 +23,8 @@ def find(db: Session, ref: str) -> DatasetRecord:
     raise NotFoundError(f"{message} POST /datasets uploads one.")
 
 
-def load(db: Session, dataset: DatasetRecord, blob: str = "") -> pa.Table:
-    if (table := blobs.read_table(db, dataset.id, blob)) is None:
+def load(sessions: Sessions, dataset: DatasetRecord, blob: str = "") -> pa.Table:
+    if (table := blobs.read_table(sessions, dataset.id, blob)) is None:
         raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
     return table
 

@@ -1,10 +1,11 @@
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from app.diagnostics import suspects
-from app.http.dependencies import Database
-from app.http.spreadsheets import CSV_TOO, WantsCsv, csv_download
+from app.http.dependencies import Database, StoreReaders
+from app.http.files import Scratch, attachment, file_response
+from app.http.spreadsheets import CSV_TOO, WantsCsv
 from app.registry import service as registry
 from app.registry.endpoints import Ref
 from app.registry.references import Reference
@@ -21,20 +22,23 @@ class Importances(Reply):
 
 
 @router.get("/models/{ref}/suspects", response_model=suspects.Suspects, responses=CSV_TOO)
-def list_suspects(
+async def list_suspects(
     ref: Ref,
-    db: Database,
+    readers: StoreReaders,
+    file: Scratch,
     as_csv: WantsCsv,
     kind: suspects.Kind = "label",
     limit: Annotated[int | None, Query(ge=1, description="By default 100, or all of them as CSV.")] = None,
-) -> Any:
+) -> Response:
     """Training rows that are probably mislabelled, or whose values are outlying. The worst come first."""
-    table = suspects.load(db, registry.find(db, Reference.parse(ref)), kind)
-    table = table[: min(limit or (len(table) if as_csv else _USUAL_LIMIT), len(table))]
-    return csv_download(suspects.as_flat_table(table), "suspects.csv") if as_csv else suspects.as_items(table)
+    limit = limit or (suspects.MOST_KEPT if as_csv else _USUAL_LIMIT)
+    await readers.run(suspects.write, Reference.parse(ref), kind, limit, file, as_csv=as_csv)
+    if as_csv:
+        return file_response(file, "text/csv", attachment("suspects.csv"))
+    return file_response(file, "application/json")
 
 
 @router.get("/models/{ref}/importance")
-def list_importance(ref: Ref, db: Database) -> Importances:
+async def list_importance(ref: Ref, db: Database) -> Importances:
     """How much the log loss on held-out rows rises when each column is shuffled."""
-    return Importances(items=registry.find(db, Reference.parse(ref)).importance)
+    return Importances(items=await db.run(lambda db: registry.find(db, Reference.parse(ref)).importance))

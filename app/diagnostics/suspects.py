@@ -1,5 +1,6 @@
 """A version's suspect rows. They are stored with it, so they outlive its dataset."""
 
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -8,9 +9,14 @@ import pyarrow.compute as pc
 from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
+from app.http.spreadsheets import csv_bytes
+from app.registry import service as registry
+from app.registry.references import Reference
 from app.registry.tables import VersionRecord
+from app.runtime.offload import Context
 from app.schemas import Reply
 from app.storage import blobs
+from app.storage.database import Sessions
 from core.arrays import Floats, Ints
 from core.insights import suspects
 from core.tables.columns import as_floats, is_numeric
@@ -22,6 +28,7 @@ Kind = Literal["label", "outlier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 MOST_KEPT = 20_000
+ABSENT = "This version has no suspect rows: it was imported, or the search for them failed."
 
 
 class Suspect(Reply):
@@ -80,10 +87,23 @@ def store(db: Session, version: VersionRecord, found: dict[Kind, bytes]) -> None
         blobs.write(db, version.id, data, kind)
 
 
-def load(db: Session, version: VersionRecord, kind: Kind) -> pa.Table:
-    if (table := blobs.read_table(db, version.id, kind)) is None:
-        raise NotFoundError("An imported version has no suspect rows. Ask the server that trained it.")
+def load(sessions: Sessions, version: VersionRecord, kind: Kind) -> pa.Table:
+    if (table := blobs.read_table(sessions, version.id, kind)) is None:
+        raise NotFoundError(ABSENT)
     return table
+
+
+def write(
+    context: Context, reference: Reference, kind: Kind, limit: int, file: Path, *, as_csv: bool
+) -> None:
+    """The worst `limit` rows, as CSV or JSON."""
+    with context.sessions() as db:
+        version = registry.find(db, reference)
+    table = load(context.sessions, version, kind)
+    table = table[: min(limit, len(table))]
+    file.write_bytes(
+        csv_bytes(_as_flat_table(table)) if as_csv else as_items(table).model_dump_json().encode()
+    )
 
 
 def as_items(table: pa.Table) -> Suspects:
@@ -95,7 +115,7 @@ def as_items(table: pa.Table) -> Suspects:
     return Suspects(items=list(map(item, table.to_pylist())))
 
 
-def as_flat_table(table: pa.Table) -> pa.Table:
+def _as_flat_table(table: pa.Table) -> pa.Table:
     """For CSV: the identifiers under their own names, where those are free, and the columns as one text."""
     names = [
         each if each.removeprefix("ids.") in Suspect.model_fields else each.removeprefix("ids.")

@@ -1,34 +1,27 @@
 """What endpoints receive from the running application."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from sqlalchemy.orm import Session
 
+from app.runtime.offload import Readers
+from app.runtime.transactions import Transactions
 from app.settings import Settings
-from app.storage.database import Sessions
 
 
-async def _settings(request: Request) -> Settings:
-    settings: Settings = request.state.settings
-    return settings
+def from_state(name: str) -> Any:
+    """A dependency on something that the process holds while it serves. `app.main` lists them."""
+
+    async def get(request: Request) -> Any:
+        return getattr(request.state, name)
+
+    return Depends(get)
 
 
-async def _sessions(request: Request) -> Sessions:
-    sessions: Sessions = request.state.sessions
-    return sessions
-
-
-Configuration = Annotated[Settings, Depends(_settings)]
-SessionSource = Annotated[Sessions, Depends(_sessions)]
-"""For an endpoint that waits, and must hold no connection while it does."""
-
-
-def _transaction(sessions: SessionSource) -> Iterator[Session]:
-    with sessions.begin() as db:
-        yield db
-
-
-Database = Annotated[Session, Depends(_transaction, scope="function")]
-"""One transaction, committed before the reply is sent."""
+Configuration = Annotated[Settings, from_state("settings")]
+Database = Annotated[Transactions, from_state("database")]
+Lookups = Annotated[Transactions, from_state("lookups")]
+"""For small reads that must not wait behind other requests' transactions."""
+UploadReaders = Annotated[Readers, from_state("upload_readers")]
+StoreReaders = Annotated[Readers, from_state("store_readers")]
+"""For work on stored datasets, models and outputs, which a long upload must not hold up."""

@@ -1,54 +1,55 @@
-"""What every request passes through: its id, the key check, the size limit, metrics and the log.
-
-The two prediction routes are called from here directly. FastAPI's routing and its middleware would cost
-several times what the model does.
-"""
+"""What every request passes through: its id, the key check, the bounds on its body, metrics and the log."""
 
 import itertools
 import re
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 import structlog
-from pydantic import ByteSize
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.auth.scopes import needed_for
-from app.console.pages import error_page
 from app.http import problems
-from app.limits import too_large
-from app.monitoring.metrics import request_meters
-from app.open_inference.endpoints import infer
-from app.predictions.endpoints import predict
+from app.http.bodies import BoundedBody, is_compressed
+from app.http.meters import count_request
+from app.limits import SizeSetting
 from app.settings import Settings
 
-Endpoint = Callable[[Request], Awaitable[Response]]
+Refusal = Callable[[Request, Exception], Awaitable[Response]]
 
-_INFER = re.compile(r"/v2/models/(?P<name>[^/]+)(/versions/(?P<version>[^/]+))?/infer")
 _UPLOAD = re.compile(r"/datasets|/models/[^/]+/artifact")
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
-_METHODS = {"GET", "POST", "PUT", "DELETE"}
 _QUIET = {"/healthz", "/readyz", "/metrics"}
-_OTHER_LIMIT = ByteSize(2**20)
 
 _log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class Shortcut:
+    """A prediction route, called directly. FastAPI's routing would cost several times what the model does."""
+
+    route: str
+    pattern: re.Pattern[str]
+    endpoint: Callable[[Request], Awaitable[Response]]
+
+
 class Gateway:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+    def __init__(
+        self, app: ASGIApp, settings: Settings, shortcuts: Sequence[Shortcut], refusal: Refusal
+    ) -> None:
+        self._app, self._settings, self._shortcuts, self._refusal = app, settings, shortcuts, refusal
         self._logs_everything = settings.log_level == "debug"
         self._id_prefix, self._numbers = secrets.token_hex(4).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        started, headers = time.perf_counter(), dict(scope["headers"])
-        method, path, request_id = scope["method"], scope["path"], self._id_of(headers)
-        endpoint, route = _shortcut(scope) if method == "POST" else (None, None)
+            return await self._start_and_stop(scope, receive, send)
+        started, headers, method = time.perf_counter(), dict(scope["headers"]), scope["method"]
+        scope = _canonical(scope)
+        path, request_id, shortcut = scope["path"], self._id_of(headers), self._shortcut_of(scope)
         status = 0
 
         async def send_with_id(message: Message) -> None:
@@ -63,74 +64,67 @@ class Gateway:
             await send(message)
 
         try:
-            client = scope["client"][0] if scope["client"] else ""
-            await scope["state"]["guard"].check(needed_for(method, path), headers, client)
-            receive = self._limited(receive, headers, path, is_prediction=endpoint is not None)
-            if endpoint:
-                await (await endpoint(Request(scope, receive)))(scope, receive, send_with_id)
+            await scope["state"]["guard"].check(scope, headers)
+            receive = self._bounded(scope, receive, headers, shortcut)
+            if shortcut:
+                await (await shortcut.endpoint(Request(scope, receive)))(scope, receive, send_with_id)
             else:
                 with structlog.contextvars.bound_contextvars(request_id=request_id.decode()):
                     await self._app(scope, receive, send_with_id)
         except Exception as error:
-            if not isinstance(error, problems.EXPECTED):
+            if not problems.is_expected(error):
                 _log.exception("Unexpected error", request_id=request_id.decode())
             if not status:
-                await refusal(Request(scope), error)(scope, receive, send_with_id)
+                await (await self._refusal(Request(scope), error))(scope, receive, send_with_id)
 
-        seconds, route = time.perf_counter() - started, route or getattr(scope.get("route"), "path", "(none)")
-        counter, latency = request_meters(method if method in _METHODS else "(other)", route, status)
-        counter.inc()
-        latency.observe(seconds)
+        seconds = time.perf_counter() - started
+        route = shortcut.route if shortcut else getattr(scope.get("route"), "path", "(none)")
+        count_request(method, route, status, seconds)
         # A line for each prediction would cost more than the prediction.
-        if status >= 400 or self._logs_everything or not (endpoint or path in _QUIET):
+        if status >= 400 or self._logs_everything or not (shortcut or path in _QUIET):
             outcome = {"status": status, "milliseconds": round(1000 * seconds, 1)}
             _log.info("Request", request_id=request_id.decode(), method=method, path=path[:300], **outcome)
         return None
+
+    async def _start_and_stop(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except Exception:
+            _log.exception("Unexpected error in starting or stopping")
+            raise
 
     def _id_of(self, headers: dict[bytes, bytes]) -> bytes:
         if (given := headers.get(b"x-request-id")) and _REQUEST_ID.fullmatch(given):
             return given
         return b"%b-%x" % (self._id_prefix, next(self._numbers))
 
-    def _limited(
-        self, receive: Receive, headers: dict[bytes, bytes], path: str, *, is_prediction: bool
+    def _shortcut_of(self, scope: Scope) -> Shortcut | None:
+        for shortcut in self._shortcuts if scope["method"] == "POST" else ():
+            if match := shortcut.pattern.fullmatch(scope["path"]):
+                scope["path_params"] = match.groupdict()
+                return shortcut
+        return None
+
+    def _bounded(
+        self, scope: Scope, receive: Receive, headers: dict[bytes, bytes], shortcut: Shortcut | None
     ) -> Receive:
-        """Starlette's own refusal does not name the limit."""
-        setting = None
-        if is_prediction:
+        setting: SizeSetting | None = None
+        if shortcut:
             setting = "max_predict_size"
-        elif _UPLOAD.fullmatch(path):
+        elif _UPLOAD.fullmatch(scope["path"]):
             setting = "max_upload_size"
-        limit = getattr(self._settings, setting) if setting else _OTHER_LIMIT
-        if (declared := headers.get(b"content-length")) is not None:
-            if int(declared) > limit:
-                raise too_large("The request", limit, setting)
-            return receive
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                raise too_large("The request", limit, setting)
-            return message
-
-        return receive_within_limit
+        scope["state"]["is_compressed"] = is_compressed(headers, may_be=setting is not None)
+        body = BoundedBody(receive, self._settings, setting)
+        body.check_size(int(headers.get(b"content-length", 0)))
+        return body
 
 
-def refusal(request: Request, error: Exception) -> Response:
-    path = request.scope["path"]
-    is_page = request.method == "GET" and (path in ("/", "/docs") or path.startswith("/console/"))
-    if is_page and "text/html" in request.headers.get("accept", ""):
-        return error_page(error)
-    return problems.response_for(error, path)
+def _canonical(scope: Scope) -> Scope:
+    """HEAD is a GET whose body the server drops, and a closing slash changes nothing.
 
-
-def _shortcut(scope: Scope) -> tuple[Endpoint, str] | tuple[None, None]:
-    if scope["path"] == "/predict":
-        return predict, "/predict"
-    if match := _INFER.fullmatch(scope["path"]):
-        scope["path_params"] = match.groupdict()
-        return infer, "/v2/models/{name}/infer"
-    return None, None
+    A redirect for the slash would have to name the service's public address, which a proxy may hide.
+    """
+    if scope["method"] == "HEAD":
+        scope = {**scope, "method": "GET"}
+    scope["path"] = scope["path"].rstrip("/") or "/"
+    return scope

@@ -2,22 +2,30 @@
 
 import errno
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-import structlog
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.storage.database import OUTAGES
-from core.errors import ArtifactError, CoreError, quote
+from app.errors import ServiceError
+from app.runtime import logs
+from app.schemas import describe_faults
+from app.storage.database import OUTAGES, UNAVAILABLE
+from core.errors import ArtifactError, CoreError
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED = (HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES)
+EXPECTED = (ServiceError, HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES)
+
+_SHORTAGES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "disk is full"),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE), "limit on open files has been reached"),
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
 
 
 class Problem(BaseModel):
@@ -52,48 +60,32 @@ def response_for(error: Exception, path: str) -> Response:
     return Response(json.dumps(dict(problem)), status, headers, MEDIA_TYPE)
 
 
-def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
-    """pydantic's findings, as sentences."""
-    return " ".join(map(_describe, faults[:5]))
+def is_expected(error: Exception) -> bool:
+    return isinstance(error, EXPECTED) or (isinstance(error, OSError) and error.errno in _SHORTAGES)
 
 
 def diagnose(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
+    status, detail = _status_and_detail(error)
+    return status, detail, error.headers if isinstance(error, HTTPException) else _HEADERS.get(status)
+
+
+def _status_and_detail(error: Exception) -> tuple[int, str]:
     match error:
+        case ServiceError():
+            return error.status, str(error)
         case HTTPException():
-            return error.status_code, error.detail, error.headers
+            return error.status_code, error.detail
         case RequestValidationError():
-            return 422, describe_faults(error.errors()), None
+            return 422, describe_faults(error.errors())
         case ArtifactError():
-            return 409, f"{error} Train the model again, or restore it from a backup.", None
+            return 409, f"{error} Train the model again, or restore it from a backup."
         case CoreError():
-            return 422, str(error), None
+            return 422, str(error)
         case ClientDisconnect():
-            return 400, "The request ended before its body did.", None
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return (
-                503,
-                "The server's disk is full. Nothing was stored. Try again once there is room.",
-                {"Retry-After": "30"},
-            )
+            return 400, "The request ended before its body did."
+        case OSError(errno=int(number)) if number in _SHORTAGES:
+            return 503, f"The server's {_SHORTAGES[number]}. Nothing was stored. Try again later."
     if isinstance(error, OUTAGES):
-        structlog.get_logger().warning("The database is unavailable", cause=str(error).partition("\n")[0])
-        return (
-            503,
-            "The database is unavailable, or its disk is full. Try again shortly.",
-            {"Retry-After": "2"},
-        )
-    return 500, "The server failed. Its log names the error, under this request's id.", None
-
-
-def _describe(fault: Mapping[str, Any]) -> str:
-    place, *path = fault["loc"]
-    name = ".".join(map(str, path))
-    if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']} at character {name}."
-    if fault["type"] == "value_error":
-        return f"{quote(name)}: {fault['ctx']['error']}" if name else str(fault["ctx"]["error"])
-    if not name:
-        return 'The body must be a JSON object, sent with "Content-Type: application/json".'
-    if fault["type"] == "missing":
-        return f"The {place} needs {quote(name)}."
-    return f"{quote(name)} cannot be {quote(fault['input'])}. {fault['msg']}."
+        logs.report_outage(error)
+        return 503, UNAVAILABLE
+    return 500, "The server failed. Its log names the error, under this request's id."

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Request
 
 from core.tables.cells import NUMBER_PATTERN
 
@@ -23,10 +23,8 @@ def csv_of(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
         yield sink.getvalue()
 
 
-def csv_download(table: pa.Table, filename: str) -> Response:
-    batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
-    return Response(b"".join(csv_of(batches)), headers=headers, media_type="text/csv")
+def csv_bytes(table: pa.Table) -> bytes:
+    return b"".join(csv_of(table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]))
 
 
 async def _wants_csv(request: Request, format: Literal["json", "csv"] | None = None) -> bool:

@@ -1,9 +1,6 @@
-"""The process in which a slot's jobs run. It stays warm, it can be killed, and its crash harms nothing."""
+"""The process in which a slot's steps run. It stays warm, it can be killed, and its crash harms nothing."""
 
-import json
 import math
-import os
-import signal
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,78 +11,75 @@ from pkgutil import resolve_name
 from threadpoolctl import threadpool_limits
 
 from app.jobs import tasks
-from app.jobs.queue import Queue, Step
-from app.runtime import logs
-from app.runtime.processes import CONTEXT, follow_parent
+from app.jobs.queue import Outcome, Step
+from app.runtime.processes import CONTEXT, work_in_background
 from app.settings import Settings
 from app.storage import database
 from core.resources import memory_budget
 
-_READY = b"ready"
+_READY, _RETURNED = "ready", "returned"
 
 
 class Compute:
-    _pipe: Connection
+    pipe: Connection
+    """Becomes readable when there is news."""
     _process: BaseProcess
     _ready_at: float
-    is_busy: bool
 
     def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
         self._arguments = settings, tasks, threads
+        self._outcome: Outcome | None = None
         self._spawn()
 
     def start(self, step: Step) -> None:
-        if not self._process.is_alive():
-            self.restart()
-        self.is_busy, self._started_at = True, time.monotonic()
+        self.revive()
+        self._outcome, self._started_at = None, time.monotonic()
         with suppress(OSError):
-            self._pipe.send_bytes(json.dumps(step).encode())
+            self.pipe.send(step)
 
-    def wait(self, seconds: float) -> bool:
-        """Whether the process is done with its job, or dead."""
-        if not self._pipe.poll(seconds):
-            return False
+    def outcome(self, seconds: float = 0) -> Outcome | None:
+        """None while the step is still running, after a wait of `seconds`."""
         try:
-            if self._pipe.recv_bytes() == _READY:
-                self._ready_at = time.monotonic()
-                return self.wait(seconds)
-            self.is_busy = False
+            while self._outcome is None and self.pipe.poll(seconds):
+                if self.pipe.recv() == _READY:
+                    self._ready_at = time.monotonic()
+                else:
+                    self._outcome = "returned"
         except (EOFError, OSError):
-            self.restart()
-        return True
+            self.interrupt()
+            self._outcome = "died"
+        return self._outcome
 
     @property
     def busy_seconds(self) -> float:
         """How long its step has run. The time that the process took to start is not the step's."""
         return time.monotonic() - max(self._started_at, self._ready_at)
 
-    def restart(self) -> None:
-        self.kill()
-        self._spawn()
-
-    def kill(self) -> None:
+    def interrupt(self) -> Outcome:
+        # It is not waited for: at its priority, even dying can take seconds on a busy machine.
         self._process.kill()
-        self._process.join()
+        self.pipe.close()
+        self._outcome = "interrupted"
+        return self._outcome
+
+    def revive(self) -> None:
+        if self.pipe.closed or not self._process.is_alive():
+            self._spawn()
 
     def _spawn(self) -> None:
-        self.is_busy, self._ready_at = False, math.inf
-        self._pipe, far_end = CONTEXT.Pipe()
-        self._process = CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
-        self._process.start()
+        pipe, far_end = CONTEXT.Pipe()
+        process = CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
+        process.start()
         far_end.close()
+        self.pipe, self._process, self._ready_at = pipe, process, math.inf
 
 
 def _serve(pipe: Connection, settings: Settings, names: Mapping[str, str], threads: int) -> None:
-    follow_parent()
-    # A signal to the whole group is the slot's to act on: it hands the job back, where dying would count.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(19)
-    logs.configure(settings)
+    work_in_background(settings)
     by_kind = {kind: resolve_name(name) for kind, name in names.items()}
-    engine = database.connect(settings)
-    sessions, queue = database.open_sessions(engine), Queue(engine, settings)
+    sessions = database.open_sessions(database.connect(settings))
     with threadpool_limits(threads), memory_budget(settings.memory_budget), suppress(EOFError):
-        pipe.send_bytes(_READY)
+        pipe.send(_READY)
         while True:
-            tasks.run(sessions, queue, by_kind, Step(*json.loads(pipe.recv_bytes())))
-            pipe.send_bytes(b"")
+            tasks.run(sessions, by_kind, pipe.recv())
+            pipe.send(_RETURNED)

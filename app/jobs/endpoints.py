@@ -1,21 +1,19 @@
 import math
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
 from sqlalchemy import select
-from sqlalchemy.orm import Session
-from starlette.concurrency import run_in_threadpool
 
-from app.http.dependencies import Database, SessionSource
-from app.jobs import service
-from app.jobs.following import follow, wait_for
-from app.jobs.queue import Queue
+from app.http.addresses import location
+from app.http.dependencies import Database, StoreReaders
+from app.http.paging import Page, Paging
+from app.jobs import following, service, starting
 from app.jobs.schemas import OPEN_STATES, Job, State
 from app.jobs.tables import JobRecord
-from app.schemas import Body, Name, Page, Paging
+from app.schemas import Body, Name
 
 router = APIRouter(tags=["jobs"])
 
@@ -38,59 +36,55 @@ class JobStarter:
 
     request: Request
     response: Response
+    db: Database
+    readers: StoreReaders
     wait: Wait = 0
     idempotency_key: IdempotencyKey = None
 
-    async def start(
-        self, submit: Callable[[Session, Queue, Any, str | None], str], body: Body, path: str = "/jobs"
-    ) -> Job:
-        """200 if the job has ended, else 202. `submit` returns the job's id."""
-        state = self.request.state
-
-        def in_session() -> str:
-            with state.sessions() as db:
-                return submit(db, state.queue, body, self.idempotency_key)
-
-        job = await wait_for(state.sessions, await run_in_threadpool(in_session), self.wait)
+    async def start(self, planner: starting.Planner[Any], body: Body, path: str = "/jobs") -> Job:
+        """200 if the job has ended, else 202."""
+        job = await self.readers.run(starting.start, planner, body, self.idempotency_key)
+        job = await following.wait_for(self.db, job, self.wait)
         self.response.status_code = 202 if job.state in OPEN_STATES else 200
-        self.response.headers["Location"] = f"{path}/{job.id}"
+        self.response.headers["Location"] = location(self.request, f"{path}/{job.id}")
         return job
 
 
 Starter = Annotated[JobStarter, Depends()]
 
 
+async def _existing(id: Name, db: Database) -> Job:
+    """Read before a stream starts, while the reply can still be a 404."""
+    return await following.read(db, id)
+
+
+Existing = Annotated[Job, Depends(_existing)]
+
+
 @router.get("/jobs")
-def list_jobs(db: Database, pager: Paging, state: State | None = None) -> Page[Job]:
-    return pager.read(db, select(JobRecord).filter_by(**{"state": state} if state else {}), Job)
+async def list_jobs(db: Database, pager: Paging, state: State | None = None) -> Page[Job]:
+    return await db.run(pager.read, select(JobRecord).filter_by(**{"state": state} if state else {}), Job)
 
 
 @router.get("/jobs/{id}")
-async def get_job(id: Name, sessions: SessionSource, wait: Wait = 0) -> Job:
-    return await wait_for(sessions, id, wait)
-
-
-def _existing_id(id: Name, db: Database) -> str:
-    """Checked before a stream starts, while the reply can still be a 404."""
-    return service.find(db, id).id
+async def get_job(job: Existing, db: Database, wait: Wait = 0) -> Job:
+    return await following.wait_for(db, job, wait)
 
 
 @router.get("/jobs/{id}/events", response_class=EventSourceResponse)
-async def stream_job(
-    id: Annotated[str, Depends(_existing_id)], sessions: SessionSource
-) -> AsyncIterable[Job]:
+async def stream_job(job: Existing, db: Database) -> AsyncIterable[Job]:
     """The job as server-sent events: one now and one at each change, until it ends."""
-    async for job in follow(sessions, id, math.inf):
-        yield job
+    async for later in following.follow(db, job, math.inf):
+        yield later
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(id: Name, db: Database) -> Job:
+async def cancel_job(id: Name, db: Database) -> Job:
     """Stop a queued or running job. It leaves no model behind."""
-    return Job.model_validate(service.cancel(db, id))
+    return Job.model_validate(await db.run(service.cancel, id))
 
 
 @router.delete("/jobs/{id}", status_code=204)
-def delete_job(id: Name, db: Database) -> None:
+async def delete_job(id: Name, db: Database) -> None:
     """Remove a job that has ended, with its output. A model that it trained stays."""
-    service.remove(db, id)
+    await db.run(service.remove, id)

@@ -3,31 +3,35 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-
-from starlette.concurrency import run_in_threadpool
+from contextlib import suppress
 
 from app.jobs import service
 from app.jobs.schemas import OPEN_STATES, Job
-from app.storage.database import Sessions
+from app.runtime.lanes import UNANSWERED
+from app.runtime.transactions import Transactions
 
 
-async def follow(sessions: Sessions, job_id: str, seconds: float) -> AsyncIterator[Job]:
-    """The job now, and after each change until it ends or the time is up."""
-
-    def read() -> Job:
-        with sessions() as db:
-            return Job.model_validate(service.find(db, job_id))
-
-    started, last = time.monotonic(), None
-    while True:
-        if (job := await run_in_threadpool(read)) != last:
-            yield (last := job)
-        waited = time.monotonic() - started
-        if job.state not in OPEN_STATES or waited >= seconds:
-            return
-        # Looking less often as time passes adds at most a twentieth to the wait.
-        await asyncio.sleep(min(max(waited / 20, 0.02), 0.5, seconds - waited))
+async def read(database: Transactions, job_id: str) -> Job:
+    return Job.model_validate(await database.run(service.find, job_id))
 
 
-async def wait_for(sessions: Sessions, job_id: str, seconds: float) -> Job:
-    return [job async for job in follow(sessions, job_id, seconds)][-1]
+async def follow(database: Transactions, job: Job, seconds: float) -> AsyncIterator[Job]:
+    """The job as given, and after each change until it ends or the time is up. It waits out an outage."""
+    yield job
+    started = looked_at = time.monotonic()
+    while job.state in OPEN_STATES and (waited := time.monotonic() - started) < seconds:
+        # Looking less often as time passes adds at most a twentieth to the wait. And when looks are slow,
+        # because many callers are waiting, each leaves room for the server's other work.
+        pause = max(min(waited / 20, 0.5), 0.02, min(4 * (time.monotonic() - looked_at), 2))
+        await asyncio.sleep(min(pause, seconds - waited))
+        last, looked_at = job, time.monotonic()
+        with suppress(*UNANSWERED):
+            job = await read(database, job.id)
+        if job != last:
+            yield job
+
+
+async def wait_for(database: Transactions, job: Job, seconds: float) -> Job:
+    async for later in follow(database, job, seconds):
+        job = later
+    return job

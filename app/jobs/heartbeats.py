@@ -1,50 +1,47 @@
-"""Give a dead slot's job to a live one. DBOS alone recovers a job only when its own executor restarts."""
+"""Slots show that they are alive. Removing a silent one's heartbeat puts its steps back in the queue."""
 
-import threading
 import time
 
 import structlog
-from dbos import DBOS
-from sqlalchemy import delete, extract, func, insert, select, update
+from sqlalchemy import delete, extract, func, select
+from sqlalchemy.orm import Session
 
 from app.jobs.tables import Heartbeat
-from app.storage.database import OUTAGES, Sessions
+from app.storage.database import Sessions, upsert
 
 _BEATS_IN_A_TIMEOUT = 5
 _CLOCK = extract("epoch", func.now())
 
 
-def keep_watch(sessions: Sessions, slot_id: str, timeout: int, stopping: threading.Event) -> None:
-    recover_from = 0.0
-    while not stopping.is_set():
-        try:
-            beat(sessions, slot_id)
-            if time.monotonic() >= recover_from:
-                _recover_orphans(sessions, timeout)
-        except OUTAGES:
-            # No slot could beat during the outage, so silence means nothing until all have had time to.
-            recover_from = time.monotonic() + timeout
-        stopping.wait(timeout / _BEATS_IN_A_TIMEOUT)
+class Heart:
+    def __init__(self, sessions: Sessions, slot_id: str, timeout: int) -> None:
+        self._sessions, self._slot_id, self._timeout = sessions, slot_id, timeout
+        self._beaten_at = self._judge_from = self._due = time.monotonic()
+
+    def beat_if_due(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        with self._sessions.begin() as db:
+            renew = upsert(db, Heartbeat(slot_id=self._slot_id, seen_at=_CLOCK), seen_at=_CLOCK)
+            seen_at = db.execute(renew.returning(Heartbeat.seen_at)).scalar_one()
+            if time.monotonic() > self._beaten_at + self._timeout / 2:
+                # Whatever kept this slot from beating may have kept the others too. Give them time to.
+                self._judge_from = time.monotonic() + self._timeout
+            if time.monotonic() >= self._judge_from:
+                _remove_silent(db, seen_at - self._timeout)
+        self._beaten_at = time.monotonic()
+        self._due = self._beaten_at + self._timeout / _BEATS_IN_A_TIMEOUT
+
+    def stop(self, db: Session) -> None:
+        db.execute(delete(Heartbeat).filter_by(slot_id=self._slot_id))
 
 
-def beat(sessions: Sessions, slot_id: str) -> None:
-    with sessions.begin() as db:
-        renew = update(Heartbeat).where(Heartbeat.slot_id == slot_id).values(seen_at=_CLOCK)
-        if not db.scalar(renew.returning(Heartbeat.slot_id)):
-            db.execute(insert(Heartbeat).values(slot_id=slot_id, seen_at=_CLOCK))
+def count_alive(db: Session, timeout: int) -> int:
+    return db.scalar(select(func.count()).where(Heartbeat.seen_at >= _CLOCK - timeout)) or 0
 
 
-def resign(sessions: Sessions, slot_id: str) -> None:
-    with sessions.begin() as db:
-        db.execute(delete(Heartbeat).where(Heartbeat.slot_id == slot_id))
-
-
-def _recover_orphans(sessions: Sessions, timeout: int) -> None:
-    # A slot beats before it takes a job. Reading the jobs first therefore never mistakes a new slot for dead.
-    running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-    with sessions.begin() as db:
-        db.execute(delete(Heartbeat).where(Heartbeat.seen_at < _CLOCK - timeout))
-        alive = set(db.scalars(select(Heartbeat.slot_id)))
-    if dead := {workflow.executor_id for workflow in running if workflow.executor_id} - alive:
-        recovered = [handle.get_workflow_id() for handle in DBOS.recover_workflows(list(dead))]
-        structlog.get_logger().info("Requeued the jobs of stopped slots", jobs=recovered)
+def _remove_silent(db: Session, since: int) -> None:
+    silent = select(Heartbeat.slot_id).where(Heartbeat.seen_at < since).with_for_update(skip_locked=True)
+    if slots := db.scalars(silent).all():
+        db.execute(delete(Heartbeat).where(Heartbeat.slot_id.in_(slots)))
+        structlog.get_logger().info("Requeued the steps of silent slots", slots=slots)

@@ -11,9 +11,9 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.errors import BusyError, ConflictError, InvalidError, NotFoundError
-from app.jobs.queue import Queue, Step
+from app.jobs import totals
 from app.jobs.schemas import OPEN_STATES, State
-from app.jobs.tables import Hold, JobRecord, StepRecord
+from app.jobs.tables import Hold, JobRecord, Priority, StepRecord
 from app.storage import blobs
 from app.storage.database import now
 from core.errors import quote
@@ -25,6 +25,18 @@ class Inputs:
     versions: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Plan:
+    """A request that has passed its feature's checks."""
+
+    kind: str
+    inputs: Inputs
+    parts: int = 0
+    """They run first, on any workers. The final step is queued when the last of them ends."""
+    priority: Priority = Priority.ordinary
+    """Of the parts."""
+
+
 def find_retried(db: Session, key: str | None, request: BaseModel) -> JobRecord | None:
     """The job that an earlier call with this `Idempotency-Key` started."""
     job = db.scalar(select(JobRecord).where(JobRecord.idempotency_key == key)) if key else None
@@ -33,28 +45,28 @@ def find_retried(db: Session, key: str | None, request: BaseModel) -> JobRecord 
     return job
 
 
-def submit(
-    db: Session, queue: Queue, kind: str, request: BaseModel, inputs: Inputs, key: str | None, parts: int = 0
-) -> JobRecord:
-    """A job's `parts` run first, on any workers. Its final step is queued when the last of them ends."""
-    if (db.scalar(select(func.count()).where(JobRecord.state.in_(OPEN_STATES))) or 0) >= queue.capacity:
+def check_room(db: Session, capacity: int) -> None:
+    if (db.scalar(select(func.count()).where(JobRecord.state.in_(OPEN_STATES))) or 0) >= capacity:
         raise BusyError(
-            f"The queue is full, with {queue.capacity:,} jobs. "
+            f"The queue is full, with {capacity:,} jobs. "
             "Try again later, add workers, or raise TWINSERVE_MAX_OPEN_JOBS."
         )
+
+
+def submit(db: Session, request: BaseModel, plan: Plan, key: str | None) -> JobRecord:
     job = JobRecord(
-        kind=kind,
+        kind=plan.kind,
         request=request.model_dump(mode="json"),
         idempotency_key=key,
         fingerprint=_fingerprint(request),
-        inputs=asdict(inputs),
-        progress={"stage": "queued", "done": 0, "total": parts or 1},
+        inputs=asdict(plan.inputs),
+        progress={"stage": "queued", "done": 0, "total": plan.parts or 1},
     )
     try:
         db.add(job)
         db.flush()
-        held = [{"dataset_id": each} for each in inputs.datasets]
-        held += [{"version_id": each} for each in inputs.versions]
+        held = [{"dataset_id": each} for each in plan.inputs.datasets]
+        held += [{"version_id": each} for each in plan.inputs.versions]
         db.add_all(Hold(job_id=job.id, place=place, **each) for place, each in enumerate(held))
         db.flush()
     except IntegrityError:
@@ -62,11 +74,9 @@ def submit(
         if twin := find_retried(db, key, request):
             return twin
         raise NotFoundError("The dataset or the model has just been deleted.") from None
-    final, *others = (Step(job.id, place) for place in range(parts + 1))
-    db.execute(insert(StepRecord), [step._asdict() for step in (final, *others)])
-    for step in others or [final]:
-        queue.put(db, step)
-    db.commit()
+    priorities = [None, *[plan.priority] * plan.parts] if plan.parts else [Priority.ordinary]
+    steps = [{"job_id": job.id, "place": place, "priority": each} for place, each in enumerate(priorities)]
+    db.execute(insert(StepRecord), steps)
     return job
 
 
@@ -92,14 +102,21 @@ def remove(db: Session, job_id: str) -> None:
     blobs.remove(db, job.id)
 
 
-def end(db: Session, job_id: str, state: State, **values: Any) -> bool:
-    """False if the job had already ended."""
-    ended_at, started_at = now(), db.scalar(select(JobRecord.started_at).filter_by(id=job_id))
-    seconds = (ended_at - (started_at or ended_at)).total_seconds()
-    was_open = change(db, job_id, state=state, finished_at=ended_at, run_seconds=seconds, **values)
+def end(db: Session, job_id: str, state: State, **values: Any) -> None:
+    """Unless the job has already ended."""
+    if not lock(db, job_id):
+        return
+    job, ended_at = find(db, job_id), now()
+    change(db, job_id, state=state, finished_at=ended_at, **values)
     for table in (StepRecord, Hold):
         db.execute(delete(table).filter_by(job_id=job_id))
-    return was_open
+    # The job may have started by another machine's clock, and a total must never fall.
+    totals.count(db, job.kind, state, max((ended_at - (job.started_at or ended_at)).total_seconds(), 0))
+
+
+def lock(db: Session, job_id: str) -> bool:
+    """False if the job has ended. A write takes the lock on both databases."""
+    return change(db, job_id, state=JobRecord.state)
 
 
 def change(db: Session, job_id: str, **values: Any) -> bool:

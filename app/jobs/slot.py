@@ -1,117 +1,110 @@
-"""A job slot: takes one job at a time from the queue and watches over the process that computes it."""
+"""A job slot: takes steps from the queue, and watches over the processes that compute them.
 
-import os
+It runs one step at a time. But a study's cell can be long, and must neither hold up another job nor be
+thrown away for it, so an ordinary step may run beside one.
+"""
+
 import signal
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import wait
 
 import structlog
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from app.jobs import heartbeats, queue, steps
+from app.jobs import queue
 from app.jobs.compute import Compute
-from app.jobs.queue import Queue, Step
+from app.jobs.heartbeats import Heart
+from app.jobs.queue import Step
+from app.jobs.tables import Priority
 from app.runtime import logs
 from app.runtime.processes import follow_parent
 from app.settings import Settings
 from app.storage import database
-from app.storage.database import OUTAGES, Sessions
 
 _TOO_SLOW = "The job passed its time limit of {:g} s. Use fewer nodes, or raise TWINSERVE_JOB_TIME_LIMIT."
-_POLL_SECONDS = 0.05
-_CANCEL_CHECK_SECONDS = 0.25
+_IDLE_POLL_SECONDS = 0.05
+_BUSY_POLL_SECONDS = 0.25
+_RETRY_SECONDS = 1
+_SHORT_CELL_SECONDS = 1
+"""An ordinary step waits this long for a cell, since a second process would take as long to start."""
+
+_log = structlog.get_logger()
 
 
 def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     follow_parent()
-    stopping = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     logs.configure(settings)
-    slot_id, engine = database.new_id(), database.connect(settings)
-    sessions = database.open_sessions(engine)
-    compute = Compute(settings, tasks, threads)
-    runner = _Runner(sessions, Queue(engine, settings), compute, settings.job_time_limit, stopping)
-    DBOS(config=_configuration(settings, slot_id))
-
-    @DBOS.workflow(name=queue.WORKFLOW)
-    def run_step(job_id: str, place: int) -> None:
-        runner.run(Step(job_id, place))
-
-    heartbeats.beat(sessions, slot_id)
-    DBOS.launch()
-    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-    structlog.get_logger().info("Job slot ready", threads=threads)
-    heartbeats.keep_watch(sessions, slot_id, settings.worker_timeout, stopping)
-
-    runner.stop()
-    DBOS.destroy()
-    with suppress(*OUTAGES):
-        heartbeats.resign(sessions, slot_id)
-    # An interrupted workflow's thread never returns, which is what leaves its job for another slot.
-    os._exit(0)
+    slot = _Slot(settings, tasks, threads)
+    signal.signal(signal.SIGTERM, slot.stop_soon)
+    _log.info("Job slot ready", threads=threads)
+    slot.work()
 
 
-def _configuration(settings: Settings, slot_id: str) -> DBOSConfig:
-    return DBOSConfig(
-        name=queue.APPLICATION,
-        system_database_url=settings.database_url,
-        application_version=queue.WORKFLOW_VERSION,
-        executor_id=slot_id,
-        serializer=DBOSPortableJSONSerializer(),
-        run_migrations=False,
-        sys_db_pool_size=4,
-        log_level="WARNING",
-    )
+class _Slot:
+    """Each turn compares its processes with the database, so a turn that fails is simply taken again."""
 
+    def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
+        self._id, self._time_limit = database.new_id(), settings.job_time_limit
+        self._sessions = database.open_sessions(database.connect(settings))
+        self._heart = Heart(self._sessions, self._id, settings.worker_timeout)
+        self._new_compute = partial(Compute, settings, tasks, threads)
+        self._idle = [self._new_compute()]
+        self._busy: dict[Compute, tuple[Step, Priority]] = {}
+        self._is_stopping = False
 
-class _Runner:
-    def __init__(
-        self, sessions: Sessions, queue: Queue, compute: Compute, time_limit: float, stopping: threading.Event
-    ) -> None:
-        self._sessions, self._queue, self._compute, self._stopping = sessions, queue, compute, stopping
-        self._time_limit, self._busy = time_limit, threading.Lock()
+    def stop_soon(self, *_: object) -> None:
+        self._is_stopping = True
 
-    def run(self, step: Step) -> None:
-        """Return only once the step has ended."""
-        with self._busy:
-            while not self._stopping.is_set():
-                try:
-                    if self._attempt(step):
-                        return
-                except OUTAGES:
-                    time.sleep(1)
-            was_interrupted = self._compute.is_busy
-            self._compute.kill()
-            with suppress(*OUTAGES), self._sessions.begin() as db:
-                steps.hand_back(db, step, was_interrupted=was_interrupted)
-        threading.Event().wait()
+    def work(self) -> None:
+        while not self._is_stopping:
+            try:
+                self._heart.beat_if_due()
+                for compute, (step, _) in list(self._busy.items()):
+                    self._check_on(compute, step)
+                self._take_a_step()
+            except Exception as error:
+                logs.report(error, "Unexpected error in a job slot")
+                time.sleep(_RETRY_SECONDS)
+            pipes = [each.pipe for each in self._busy if not each.pipe.closed]
+            wait(pipes, _BUSY_POLL_SECONDS if pipes else _IDLE_POLL_SECONDS)
+        self._hand_back()
 
-    def stop(self) -> None:
-        with self._busy:
-            self._compute.kill()
-
-    def _attempt(self, step: Step) -> bool:
-        """Whether the step has ended."""
+    def _check_on(self, compute: Compute, step: Step) -> None:
+        if compute.outcome() is None:
+            with self._sessions.begin() as db:
+                if compute.busy_seconds > self._time_limit:
+                    queue.fail(db, step, _TOO_SLOW.format(self._time_limit))
+                if queue.is_held(db, step, self._id):
+                    return
+        # The process may itself have just ended the step, and be about to say so.
+        outcome = compute.outcome(_BUSY_POLL_SECONDS) or compute.interrupt()
         with self._sessions.begin() as db:
-            if not steps.begin_attempt(db, self._queue, step):
-                return True
-        self._compute.start(step)
-        while not self._compute.wait(_CANCEL_CHECK_SECONDS):
-            if self._stopping.is_set():
-                return False
-            with suppress(*OUTAGES):
-                if self._compute.busy_seconds > self._time_limit:
-                    with self._sessions.begin() as db:
-                        steps.fail(db, self._queue, step, _TOO_SLOW.format(self._time_limit))
-                # The process may itself have just ended the step, and be about to say so.
-                if self._has_ended(step):
-                    if not self._compute.wait(_CANCEL_CHECK_SECONDS):
-                        self._compute.restart()
-                    return True
-        return self._has_ended(step)
+            queue.release(db, step, self._id, outcome)
+        del self._busy[compute]
+        compute.revive()
+        self._idle.append(compute)
 
-    def _has_ended(self, step: Step) -> bool:
-        with self._sessions() as db:
-            return steps.pending(db, step) is None
+    def _take_a_step(self) -> None:
+        if not all(
+            priority is Priority.background and compute.busy_seconds > _SHORT_CELL_SECONDS
+            for compute, (_, priority) in self._busy.items()
+        ):
+            return
+        with self._sessions.begin() as db:
+            claimed = queue.claim(db, self._id, Priority.ordinary if self._busy else Priority.background)
+        if claimed:
+            compute = self._idle.pop() if self._idle else self._new_compute()
+            self._busy[compute] = claimed
+            compute.start(claimed[0])
+        elif len(self._idle) > 1:
+            self._idle.pop().interrupt()
+
+    def _hand_back(self) -> None:
+        for compute in (*self._idle, *self._busy):
+            compute.interrupt()
+        with suppress(*database.OUTAGES), self._sessions.begin() as db:
+            for step, _ in self._busy.values():
+                queue.release(db, step, self._id, "interrupted")
+            self._heart.stop(db)

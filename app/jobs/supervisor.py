@@ -1,8 +1,4 @@
-"""Keep a worker's job slots running.
-
-Each slot is a DBOS executor in a process of its own. DBOS stores one concurrency for all executors of a
-queue, so this is how workers of different sizes share it. It also keeps polling out of the API's process.
-"""
+"""Keep a worker's job slots running. Each is a process, which keeps its polling out of the API's."""
 
 import threading
 from collections.abc import Iterator, Mapping

@@ -1,10 +1,18 @@
 from datetime import datetime
+from enum import IntEnum
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.storage.database import Record, Table
+
+
+class Priority(IntEnum):
+    """Lower goes first."""
+
+    ordinary = 0
+    background = 1
 
 
 class JobRecord(Record):
@@ -24,17 +32,26 @@ class JobRecord(Record):
     """JSON, because it can quote a user's text, and Postgres holds no NUL in a text column."""
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    run_seconds: Mapped[float] = mapped_column(default=0)
 
 
 class StepRecord(Table):
     """Kept only until its job ends."""
 
     __tablename__ = "steps"
+    __table_args__ = (Index(None, "priority", "place"),)
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     place: Mapped[int] = mapped_column(primary_key=True)
+    priority: Mapped[int | None]
+    """None for a step that is not in the queue: it is done, or is a final step whose parts are not."""
+    slot_id: Mapped[str | None] = mapped_column(
+        ForeignKey("heartbeats.slot_id", ondelete="SET NULL"), index=True
+    )
+    """The slot that is running it."""
     attempts: Mapped[int] = mapped_column(default=0)
+    """Those that ended in a death, and the one that is running."""
+    setbacks: Mapped[int] = mapped_column(server_default="0")
+    """Attempts that came back without the step's end on record."""
     is_done: Mapped[bool] = mapped_column(default=False)
     result: Mapped[Any] = mapped_column(JSON, nullable=True)
     error: Mapped[str | None] = mapped_column(JSON)
@@ -49,6 +66,16 @@ class Hold(Table):
     place: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"))
     version_id: Mapped[str | None] = mapped_column(ForeignKey("versions.id"))
+
+
+class JobTotal(Table):
+    __tablename__ = "job_totals"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    state: Mapped[str] = mapped_column(primary_key=True)
+    bucket: Mapped[int] = mapped_column(primary_key=True)
+    jobs: Mapped[int] = mapped_column(BigInteger)
+    seconds: Mapped[float]
 
 
 class Heartbeat(Table):

@@ -1,21 +1,22 @@
 """The Open Inference Protocol, which KServe, Triton and Seldon share."""
 
+import re
 from functools import partial
 from importlib.metadata import version as installed
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from sqlalchemy import select
 
 from app.http import problems
-from app.http.dependencies import Database
+from app.http.dependencies import Database, Lookups
+from app.http.gateway import Shortcut
 from app.open_inference import tensors
 from app.open_inference.inference import HEADER_LENGTH, Inference, InferenceRequest
 from app.predictions.dispatch import dispatch
 from app.registry import service as registry
 from app.registry.served import Served
-from app.registry.tables import VersionRecord
 from app.schemas import inline_schema
+from app.storage.database import ping
 
 router = APIRouter(
     prefix="/v2",
@@ -50,7 +51,8 @@ Model = Annotated[Served, Depends(_served)]
 
 @router.get("")
 async def describe_server() -> dict[str, Any]:
-    return {"name": "twinserve", "version": installed("twinserve"), "extensions": ["binary_tensor_data"]}
+    extensions = ["binary_tensor_data", "classification"]
+    return {"name": "twinserve", "version": installed("twinserve"), "extensions": extensions}
 
 
 @router.get("/health/live")
@@ -59,20 +61,20 @@ async def is_live() -> dict[str, bool]:
 
 
 @router.get("/health/ready")
-def is_ready(db: Database) -> dict[str, bool]:
-    db.execute(select(1))
+async def is_ready(db: Lookups) -> dict[str, bool]:
+    await db.run(ping)
     return {"ready": True}
 
 
 @router.get(_MODEL, openapi_extra=_OF_MODEL)
 @router.get(_VERSION, openapi_extra=_OF_VERSION)
-def describe_model(served: Model, db: Database) -> dict[str, Any]:
+async def describe_model(served: Model, db: Database) -> dict[str, Any]:
     """The inputs are listed one for each feature. One tensor of rows × features is taken too."""
     model = served.model
-    versions = db.scalars(registry.versions_of(db, served.name).with_only_columns(VersionRecord.version))
+    versions = await db.run(registry.version_numbers, served.name)
     return {
         "name": served.name,
-        "versions": list(map(str, sorted(versions))),
+        "versions": list(map(str, versions)),
         "platform": "twinserve",
         "inputs": [
             {"name": each.name, "datatype": "FP64" if each.type == "number" else "BYTES", "shape": [-1]}
@@ -98,3 +100,10 @@ async def infer(request: Request) -> Response:
     return await dispatch(
         request, partial(Inference.of, _reference(request), request.headers.get(HEADER_LENGTH))
     )
+
+
+SHORTCUT = Shortcut(
+    f"/v2{_MODEL}/infer",
+    re.compile(r"/v2/models/(?P<name>[^/]+)(/versions/(?P<version>[^/]+))?/infer"),
+    infer,
+)

@@ -3,32 +3,25 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import orjson
-from fastapi import Response
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import InvalidError
+from app.limits import FileLimits
 from app.open_inference import tensors
+from app.open_inference.outputs import Output, Wanted, wanted_outputs
 from app.predictions.bodies import parse_json
-from app.predictions.service import Answers
+from app.predictions.scoring import Scores
+from app.predictions.service import Answer
 from app.registry.served import Served
 from app.schemas import validated
-from app.settings import Settings
 from core.arrays import Floats
 from core.encoding.encoder import Encoder, check_columns
-from core.errors import unknown
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
-OUTPUTS = ("predictions", "probabilities")
 
 _EXAMPLE: dict[str, Any] = {"name": "rows", "shape": [1, 4], "datatype": "FP64", "data": [5.1, 3.5, 1.4, 0.2]}
-
-
-class Output(BaseModel):
-    name: str
-    parameters: dict[str, Any] | None = None
 
 
 class InferenceRequest(BaseModel):
@@ -48,9 +41,8 @@ class Inference:
     """The rows as lists, if they came as one JSON tensor."""
     id: str | None
     inputs: dict[str, NDArray[Any]]
-    outputs: dict[str, bool]
-    """Whether each is wanted as binary data."""
-    is_packed: bool = False
+    outputs: list[Wanted]
+    may_unpack: bool = False
 
     @classmethod
     def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":
@@ -60,12 +52,12 @@ class Inference:
             inputs[tensor.name], binary = tensors.decode(tensor, binary)
         if len(binary) or len(inputs) < len(asked.inputs):
             raise InvalidError("Name each input once, and account for all the binary data.")
-        outputs, (first, *others) = _outputs_of(asked), inputs.values()
+        outputs, (first, *others) = wanted_outputs(asked.outputs, asked.parameters), inputs.values()
         is_json_matrix = not others and first.dtype == object and first.ndim == 2 and first.size
         rows = first.tolist() if is_json_matrix else None
-        return cls(model, "probabilities" in outputs, rows, asked.id, inputs, outputs)
+        return cls(model, any(each.needs_probabilities for each in outputs), rows, asked.id, inputs, outputs)
 
-    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
+    def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
         if self.rows is not None:
             return encoder.read_rows(self.rows)
         has_one_feature = len(encoder.names) == 1
@@ -82,14 +74,10 @@ class Inference:
             )
         return encoder.read_columns([each.ravel() for each in columns])
 
-    def reply(self, served: Served, answers: Answers) -> Response:
-        values = {
-            "predictions": served.model.class_array[answers.labels],
-            "probabilities": answers.probabilities,
-        }
+    def answer(self, served: Served, scores: Scores) -> Answer:
         encoded = [
-            tensors.encode(name, np.asarray(values[name]), as_bytes=wanted)
-            for name, wanted in self.outputs.items()
+            tensors.encode(each.name, each.values(served.model, scores), as_bytes=each.is_binary)
+            for each in self.outputs
         ]
         header = orjson.dumps(
             {
@@ -99,12 +87,10 @@ class Inference:
                 "outputs": [entry for entry, _ in encoded],
             }
         )
-        if not any(self.outputs.values()):
-            return Response(header, media_type="application/json")
+        if not any(each.is_binary for each in self.outputs):
+            return Answer(header)
         body = b"".join([header, *(data for _, data in encoded)])
-        return Response(
-            body, headers={HEADER_LENGTH: str(len(header))}, media_type="application/octet-stream"
-        )
+        return Answer(body, "application/octet-stream", {HEADER_LENGTH: str(len(header))})
 
 
 def _split(body: bytes, length: str) -> tuple[InferenceRequest, memoryview]:
@@ -112,13 +98,3 @@ def _split(body: bytes, length: str) -> tuple[InferenceRequest, memoryview]:
     if not (length.isascii() and length.isdigit() and len(length) < 12 and int(length) <= len(body)):
         raise InvalidError(f"{HEADER_LENGTH} must be a number of bytes, and at most the body's {len(body)}.")
     return validated(InferenceRequest, parse_json(body[: int(length)])), memoryview(body)[int(length) :]
-
-
-def _outputs_of(asked: InferenceRequest) -> dict[str, bool]:
-    by_default = (asked.parameters or {}).get("binary_data_output", False)
-    outputs = {}
-    for output in asked.outputs or ():
-        if output.name not in OUTPUTS:
-            raise InvalidError(unknown("output", output.name, OUTPUTS))
-        outputs[output.name] = bool((output.parameters or {}).get("binary_data", by_default))
-    return outputs or dict.fromkeys(OUTPUTS, bool(by_default))

@@ -68,8 +68,8 @@ def encode(name: str, values: NDArray[Any], *, as_bytes: bool) -> tuple[dict[str
     if values.dtype != object:
         data = values.tobytes()
     else:
-        framed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(values)}
-        data = b"".join(map(framed.__getitem__, values.tolist()))
+        framed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(values.flat)}
+        data = b"".join(map(framed.__getitem__, values.ravel().tolist()))
     return described | {"parameters": {"binary_data_size": len(data)}}, data
 
 

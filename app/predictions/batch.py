@@ -2,6 +2,7 @@
 
 import io
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,21 +13,24 @@ from app.datasets import originals
 from app.datasets import service as datasets
 from app.datasets.profile import is_named_like_id
 from app.datasets.tables import DatasetRecord
-from app.errors import ConflictError, InvalidError
+from app.errors import ConflictError, InvalidError, NotFoundError
+from app.http.spreadsheets import csv_of
 from app.jobs import service as jobs
-from app.jobs.queue import Queue
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
 from app.predictions import sheets
-from app.predictions.schemas import BatchRequest
+from app.predictions.schemas import BatchRequest, OutputFormat
+from app.predictions.scoring import score
 from app.reading.sheet import numbered
 from app.registry import service as registry
 from app.registry.references import Reference
+from app.runtime.offload import Context
 from app.storage import blobs
 from app.storage.database import Sessions
 from core.arrays import Floats
 from core.encoding.encoder import check_columns
 from core.errors import unknown
+from core.models import artifact
 from core.models.model import Model
 
 KIND = "predict"
@@ -34,11 +38,13 @@ KIND = "predict"
 _BLOCK_ROWS = 50_000
 
 
-def start(db: Session, queue: Queue, request: BatchRequest, key: str | None) -> str:
-    """The id of the job. The version is the one that the reference means now."""
-    if earlier := jobs.find_retried(db, key, request):
-        return earlier.id
-    version, dataset = registry.find(db, Reference.parse(request.model)), datasets.find(db, request.dataset)
+def plan(context: Context, request: BatchRequest) -> jobs.Plan:
+    """The version is the one that the reference means now."""
+    with context.sessions() as db:
+        version, dataset = (
+            registry.find(db, Reference.parse(request.model)),
+            datasets.find(db, request.dataset),
+        )
     names = [column["name"] for column in dataset.columns]
     # A file with no header is matched by order.
     if names != numbered(len(version.features)):
@@ -46,16 +52,16 @@ def start(db: Session, queue: Queue, request: BatchRequest, key: str | None) -> 
     for name in request.keep:
         if name not in names:
             raise InvalidError(unknown("column", name, names))
-    inputs = jobs.Inputs(datasets=[dataset.id], versions=[version.id])
-    return jobs.submit(db, queue, KIND, request, inputs, key).id
+    return jobs.Plan(KIND, jobs.Inputs(datasets=[dataset.id], versions=[version.id]))
 
 
 def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
     request, inputs = BatchRequest.model_validate(job.request), jobs.Inputs(**job.inputs)
     with sessions() as db:
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
-        model = registry.load(db, version)
-        sheet, options = originals.load(db, dataset, datasets.load(db, dataset))
+        stored = registry.artifact_of(db, version)
+    model = artifact.load(stored)
+    sheet, options = originals.load(sessions, dataset, datasets.load(sessions, dataset))
     codes = sheets.codes_of(model.encoder, sheet, options)
     names = _carried(dataset, model, request.keep)
 
@@ -92,20 +98,28 @@ def _carried(dataset: DatasetRecord, model: Model, keep: list[str]) -> list[str]
 def _scored(
     model: Model, codes: Floats, carried: dict[str, pa.ChunkedArray], request: BatchRequest
 ) -> pa.Table:
-    labels, chances = model.labels_and_probabilities(codes)
-    answers = {"prediction": pa.array(model.classes).take(labels)}
-    if request.probabilities:
-        answers |= {f"probability_{name}": each for name, each in zip(model.classes, chances.T, strict=True)}
+    scores = score(model, codes, probabilities=request.probabilities)
+    answers = {"prediction": pa.array(model.classes).take(scores.labels)}
+    if scores.probabilities is not None:
+        by_class = zip(model.classes, scores.probabilities.T, strict=True)
+        answers |= {f"probability_{name}": each for name, each in by_class}
     return pa.table(
         {f"input_{name}" if name in answers else name: each for name, each in carried.items()} | answers
     )
 
 
-def output_of(db: Session, job_id: str) -> tuple[BatchRequest, bytes]:
-    """The job's request, and its output as Parquet."""
-    job = jobs.find(db, job_id)
+def write_output(context: Context, job_id: str, format: OutputFormat | None, file: Path) -> OutputFormat:
+    """In `format` or, if that is None, in the one that the job was asked for."""
+    with context.sessions() as db:
+        job, stored = jobs.find(db, job_id), blobs.read(db, job_id)
     if (job.kind, job.state) != (KIND, "succeeded"):
         raise ConflictError(
             f"Only a batch prediction that has succeeded has an output. This {job.kind} job is {job.state}."
         )
-    return BatchRequest.model_validate(job.request), blobs.read(db, job.id)
+    if not stored:
+        raise NotFoundError("The job has just been deleted.")
+    format = format or BatchRequest.model_validate(job.request).format
+    batches = pyarrow.parquet.ParquetFile(pa.BufferReader(stored)).iter_batches()
+    with file.open("wb") as sink:
+        sink.writelines([stored] if format == "parquet" else csv_of(batches))
+    return format

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 import orjson
+import pyarrow as pa
 import simdjson
-from fastapi import Response
 
 from app.errors import InvalidError
-from app.http.receiving import read_multipart
+from app.limits import FileLimits
 from app.predictions import sheets
 from app.predictions.schemas import FileOptions, PredictRequest
-from app.predictions.service import Answers
-from app.reading import files
-from app.reading.binary import plain_floats
+from app.predictions.scoring import Scores
+from app.predictions.service import Answer
+from app.reading import arrow, files
 from app.registry.served import Served
 from app.schemas import validated
-from app.settings import Settings
+from app.uploads import read_multipart
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
 
@@ -32,62 +32,66 @@ _MATRIX_FROM = 2048
 
 
 @dataclass(slots=True)
-class JsonQuestion:
+class JsonQuery:
     model: str
     rows: Any
     """A list of rows as JSON gave them, or a matrix of numbers."""
     probabilities: bool
-    is_packed: bool = field(default=False, kw_only=True)
+    may_unpack: bool = field(default=False, kw_only=True)
 
-    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
+    def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
         return encoder.read_rows(self.rows) if type(self.rows) is list else encoder.read_matrix(self.rows)
 
-    def reply(self, served: Served, answers: Answers) -> Response:
-        labels = served.model.class_array[answers.labels]
+    def answer(self, served: Served, scores: Scores) -> Answer:
+        labels = served.model.class_array[scores.labels]
         predictions = labels.tolist() if labels.dtype == object else labels
         reply = {"model": served.name, "version": served.version, "predictions": predictions}
-        if answers.probabilities is not None:
+        if scores.probabilities is not None:
             reply |= {
                 "classes": served.model.classes,
-                "probabilities": np.ascontiguousarray(answers.probabilities),
+                "probabilities": np.ascontiguousarray(scores.probabilities),
             }
-        return Response(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+        return Answer(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 @dataclass(slots=True)
-class FileQuestion(JsonQuestion):
+class FileQuery(JsonQuery):
     """Its `rows` are a file's bytes."""
 
     options: FileOptions
+    table: pa.Table | None
+    """If the file is an Arrow stream that could be opened at no cost."""
 
     @classmethod
-    def of(cls, options: FileOptions, body: bytes) -> "FileQuestion":
-        return cls(options.model or "", body, options.probabilities, options, is_packed=files.is_packed(body))
+    def of(cls, options: FileOptions, body: bytes) -> "FileQuery":
+        table = arrow.open_if_flat(body)
+        may_unpack = table is None and not files.is_delimited(body, options)
+        return cls(options.model or "", body, options.probabilities, options, table, may_unpack=may_unpack)
 
-    def codes(self, encoder: Encoder, settings: Settings) -> Floats:
-        is_plain = encoder.is_all_numbers and not self.is_packed
-        if is_plain and (matrix := plain_floats(self.rows, encoder.names)) is not None:
+    def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
+        is_plain = encoder.is_all_numbers and self.table is not None
+        if is_plain and (matrix := arrow.as_matrix(self.table, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
         return sheets.codes_of(
-            encoder, sheets.read_sheet(encoder.names, self.rows, self.options, settings), self.options
+            encoder, sheets.read_sheet(encoder.names, self.rows, self.options, limits), self.options
         )
 
 
-def read_form(options: FileOptions, content_type: str, body: bytes) -> FileQuestion:
+def read_form(options: FileOptions, content_type: str, body: bytes) -> FileQuery:
     contents = read_multipart(io.BytesIO(body), content_type)
     options = validated(FileOptions, options.model_dump(exclude_unset=True) | contents.fields)
     if not options.model:
         raise InvalidError('The form needs the field "model", or the address ?model=NAME.')
-    return FileQuestion.of(options, contents.data)
+    return FileQuery.of(options, contents.data)
 
 
-def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:
+def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuery:
     """`options` are the query's, which stand in for the fields that the body leaves out."""
     document = (len(body) > _MATRIX_FROM and _parse_with_matrix(body)) or parse_json(
         body, "A file needs ?model=NAME."
     )
     if options and options.model and (type(document) is not dict or "rows" not in document):
-        return FileQuestion.of(options, body)
+        return FileQuery.of(options, body)
     if type(document) is dict:
         if options:
             document = options.model_dump(include={"model", "probabilities"}, exclude_none=True) | document
@@ -100,9 +104,9 @@ def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuestion:
             and type(wanted) is bool
             and document.keys() <= _FIELDS
         ):
-            return JsonQuestion(model, rows, wanted)
+            return JsonQuery(model, rows, wanted)
     asked = validated(PredictRequest, document)
-    return JsonQuestion(asked.model, asked.rows, asked.probabilities)
+    return JsonQuery(asked.model, asked.rows, asked.probabilities)
 
 
 def parse_json(body: bytes, remedy: str = "") -> Any:

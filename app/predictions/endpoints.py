@@ -1,13 +1,15 @@
+import re
 from functools import lru_cache, partial
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 
-from app.http.receiving import is_form
+from app.http.gateway import Shortcut
 from app.predictions import bodies
 from app.predictions.dispatch import dispatch
 from app.predictions.schemas import FileOptions, Prediction, PredictRequest
 from app.schemas import validated
+from app.uploads import is_form
 
 router = APIRouter(tags=["predictions"])
 
@@ -42,8 +44,11 @@ async def predict(request: Request) -> Response:
         return await dispatch(request, bodies.read_json)
     options = _options_of(query)
     if options.model and not content_type.startswith("application/json"):
-        return await dispatch(request, partial(bodies.FileQuestion.of, options))
+        return await dispatch(request, partial(bodies.FileQuery.of, options))
     return await dispatch(request, partial(bodies.read_json, options=options))
+
+
+SHORTCUT = Shortcut("/predict", re.compile("/predict"), predict)
 
 
 @lru_cache(256)

@@ -1,76 +1,115 @@
-"""Predict with a loaded model. Knows nothing of the transport."""
+"""Answer a prediction request, whichever protocol brought it. Nothing here knows of HTTP.
 
-import asyncio
+Most are answered on the event loop, together with any that came at the same moment. One that is large, or
+whose size says nothing of its work, goes to a reading process, so that the others never wait for it.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-
-from app.monitoring.traffic import Traffic
-from app.registry.served import Served
+from app.limits import FileLimits
+from app.monitoring.traffic import Traffic, sample_of
+from app.predictions.scoring import Coalescer, Scores, score
+from app.registry.served import ModelCache, Served
+from app.runtime.offload import Context, Readers
+from app.settings import Settings
+from app.uploads import Upload
 from core.arrays import Floats, Ints
+from core.encoding.encoder import Encoder
+
+_SHARED_ROWS = 16
+"""Up to this many JSON rows, requests share their encoding too."""
+_MOST_WORK = 2e6
+"""Rows × the model's width, past which even a short body takes more than a few milliseconds."""
 
 
 @dataclass(slots=True)
-class Answers:
-    labels: Ints
-    """Each row's place in the model's classes."""
-    probabilities: Floats | None
+class Answer:
+    """A reply in its protocol's encoding."""
+
+    content: bytes
+    media_type: str = "application/json"
+    headers: Mapping[str, str] | None = None
 
 
-def answer(served: Served, codes: Floats, *, probabilities: bool) -> Answers:
-    if probabilities:
-        return Answers(*served.model.labels_and_probabilities(codes))
-    return Answers(served.model.labels(codes), None)
+class Query(Protocol):
+    """A request that has been parsed, in any protocol."""
+
+    model: str
+    probabilities: bool
+    rows: Any
+    """A list, if the rows came as JSON objects or arrays."""
+
+    @property
+    def may_unpack(self) -> bool:
+        """Whether its rows may be far larger than its bytes."""
+
+    def codes(self, encoder: Encoder, limits: FileLimits) -> Floats: ...
+
+    def answer(self, served: Served, scores: Scores) -> Answer: ...
 
 
-_Waiting = list[tuple[Any, asyncio.Future[Answers]]]
+Parse = Callable[[bytes], Query]
 
 
-class Coalescer:
-    """Requests that arrive in one turn of the event loop share one pass through the model.
+class Predictions:
+    def __init__(self, models: ModelCache, traffic: Traffic, settings: Settings) -> None:
+        self._models, self._traffic, self._coalescer = models, traffic, Coalescer(traffic)
+        self._limits = FileLimits(settings, "max_predict_size")
+        self._readers = Readers(settings, spare=settings.model_cache_size)
 
-    For a few rows the cost is all in the calls to NumPy, so sixteen cost little more than one. Nobody waits
-    for others to arrive.
-    """
+    async def answer_small(self, query: Query) -> Answer | None:
+        """None if it turns out to need `answer_large`."""
+        if query.may_unpack:
+            return None
+        served, rows = await self._models.get(query.model), query.rows
+        if type(rows) is not list or len(rows) > _SHARED_ROWS:
+            model = served.model
+            rows = query.codes(model.encoder, self._limits)
+            if len(rows) * max(model.encoder.width, *model.predictor.planes.shape) > _MOST_WORK:
+                return None
+        scores = await self._coalescer.score(served, rows, probabilities=query.probabilities)
+        return query.answer(served, scores)
 
-    def __init__(self, traffic: Traffic) -> None:
-        self._traffic, self._loop = traffic, asyncio.get_running_loop()
-        self._waiting: dict[tuple[str, bool, type], _Waiting] = {}
+    async def answer_large(self, parse: Parse, upload: Upload) -> Answer:
+        """The answer's content, which may be larger still, replaces the upload's. `parse` must pickle."""
+        async with self._readers.reader() as reader:
+            ref, held_id = await reader.run(_parse, parse, upload)
+            served = await self._models.get(ref)
+            answer, sample, labels = await reader.run(
+                _answer, None if served.id == held_id else served, upload
+            )
+        self._traffic.note(served, sample, labels)
+        return answer
 
-    def answer(
-        self, served: Served, rows: list[Any] | Floats, *, probabilities: bool
-    ) -> asyncio.Future[Answers]:
-        """`rows` are JSON rows, or codes."""
-        key, future = (served.id, probabilities, type(rows)), self._loop.create_future()
-        if key not in self._waiting:
-            self._waiting[key] = []
-            self._loop.call_soon(lambda: self._answer_all(served, self._waiting.pop(key), probabilities))
-        self._waiting[key].append((rows, future))
-        return future
-
-    def _answer_all(self, served: Served, waiting: _Waiting, probabilities: bool) -> None:
-        waiting = [each for each in waiting if not each[1].cancelled()]
-        try:
-            codes = _codes_of(served, [rows for rows, _ in waiting])
-            answers = answer(served, codes, probabilities=probabilities)
-        except Exception as error:
-            # Each request is told only of its own faults, with its own row numbers.
-            for each in waiting:
-                if len(waiting) > 1:
-                    self._answer_all(served, [each], probabilities)
-                else:
-                    each[1].set_exception(error)
-            return
-        self._traffic.note(served, codes, answers.labels)
-        labels, chances, end = answers.labels, answers.probabilities, 0
-        for rows, future in waiting:
-            start, end = end, end + len(rows)
-            future.set_result(Answers(labels[start:end], None if chances is None else chances[start:end]))
+    def close(self) -> None:
+        self._readers.close()
 
 
-def _codes_of(served: Served, requests: list[Any]) -> Floats:
-    if type(requests[0]) is list:
-        return served.model.encoder.read_rows([row for rows in requests for row in rows])
-    codes: Floats = requests[0] if len(requests) == 1 else np.concatenate(requests)
-    return codes
+class _Held:
+    """What a reading process keeps between calls."""
+
+    query: Query
+    """It waits for its model, which only the API's cache can name."""
+    served: Served | None = None
+    """The last model, so that it is not sent again for each request."""
+
+
+def _parse(context: Context, parse: Parse, upload: Upload) -> tuple[str, str | None]:
+    _Held.query = parse(upload.read(FileLimits(context.settings, "max_predict_size")))
+    return _Held.query.model, _Held.served.id if _Held.served else None
+
+
+def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answer, Floats, Ints]:
+    query, served = _Held.query, sent or _Held.served
+    assert served
+    del _Held.query
+    _Held.served, limits = served, FileLimits(context.settings, "max_predict_size")
+    codes = query.codes(served.model.encoder, limits)
+    limits.finish()
+    scores = score(served.model, codes, probabilities=query.probabilities)
+    answer = query.answer(served, scores)
+    upload.path.write_bytes(answer.content)
+    answer.content = b""
+    return answer, sample_of(codes), scores.labels

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidError
+from app.limits import FileLimits
 from app.reading.converting import filled, to_dates, to_numbers, trimmed
 from app.reading.decimals import DecimalMarks
 from app.reading.files import read_file
 from app.reading.sheet import ReadOptions, Sheet, as_text
-from app.settings import Settings
 from core.arrays import Floats
 from core.encoding.encoder import Encoder, check_columns
 from core.encoding.features import DateFeature, Feature, NumberFeature
@@ -19,15 +19,14 @@ from core.errors import quote
 HEADER_REMEDY = 'If its first row was misjudged, set "header".'
 
 
-def read_sheet(names: list[str], data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def read_sheet(names: list[str], data: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     """A first row that has one of the model's `names` is a header."""
-    settings = settings.model_copy(update={"max_upload_size": settings.max_predict_size})
     if options.header is None:
         with suppress(InvalidError):
-            sheet = read_file(data, options.model_copy(update={"header": True}), settings)
+            sheet = read_file(data, options.model_copy(update={"header": True}), limits)
             if not sheet.columns.keys().isdisjoint(names):
                 return sheet
-    return read_file(data, options, settings)
+    return read_file(data, options, limits)
 
 
 def columns_for(names: list[str], sheet: Sheet) -> list[pa.ChunkedArray]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import statistics
+import sys
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from app.errors import InvalidError
-from app.limits import check_count
+from app.errors import InvalidError, OverLimitError
+from app.limits import FileLimits
 from app.reading.layout import HEAD_ROWS, find_layout, ragged_error, read_grid
 from app.reading.sheet import ReadOptions, Sheet
-from app.settings import Settings
 
 if TYPE_CHECKING:
     from _csv import Dialect, Reader
@@ -28,7 +28,7 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 24, 6000
 _BLOCK_BYTES = 4 * 2**20
 
 
-def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def read(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     """`text` is UTF-8."""
     separator = options.separator
     if hint := _EXCEL_HINT.match(text):
@@ -36,7 +36,7 @@ def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
     head = text[:_HEAD_BYTES].decode(errors="ignore")
     separator, quote_mark = _dialect(head, separator)
     if b'"' not in text:
-        check_count("The file", text.count(b"\n") - HEAD_ROWS, "rows", settings)
+        limits.check_counts(rows=text.count(b"\n") - HEAD_ROWS)
 
     def parse(source: str, *, strict: bool = False) -> "Reader":
         return csv.reader(
@@ -47,12 +47,12 @@ def read(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
             strict=strict,
         )
 
-    csv.field_size_limit(_BLOCK_BYTES)
+    csv.field_size_limit(sys.maxsize)
     # Arrow's reader cannot pass over the spaces that align columns or come before a quote.
     if separator == " " or f"{separator} {quote_mark}" in head:
         sheet = read_grid(list(parse(re.sub(r" +(?=[\r\n]|$)", "", text.decode()))), options.header)
     else:
-        sheet = _read_with_arrow(text, parse(head), options, settings)
+        sheet = _read_with_arrow(text, parse(head), options, limits)
     sheet.separator = separator
     # A quote that is left open swallows the rows after it, and neither reader objects.
     if quote_mark.encode() in text and _has_line_breaks(sheet, text):
@@ -73,7 +73,7 @@ def _dialect(head: str, separator: str | None) -> tuple[str, str]:
     return chosen, "'" if found and found.quotechar == "'" else '"'
 
 
-def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings: Settings) -> Sheet:
+def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, limits: FileLimits) -> Sheet:
     rows, ends = [], [0]
     for row in islice(head, HEAD_ROWS):
         rows.append(row)
@@ -81,7 +81,7 @@ def _read_with_arrow(text: bytes, head: "Reader", options: ReadOptions, settings
     layout = find_layout(rows, options.header)
     body = [row for row in rows[layout.start :] if any(cell.strip() for cell in row)]
     width = _width_of(layout.names, body)
-    check_count("The file", width, "columns", settings)
+    limits.check_counts(columns=width)
     if not body and len(rows) < HEAD_ROWS:
         blanks = pa.nulls(sum(map(bool, rows[layout.start :])), pa.string())
         return layout.sheet([pa.chunked_array([blanks])] * width)
@@ -130,9 +130,12 @@ def _columns_of(text: bytes, skipped: int, width: int, dialect: "Dialect") -> li
         )
     except pa.ArrowInvalid as error:
         if not ragged:
-            raise InvalidError(
-                f"The file cannot be read as CSV. Look for a quote that is never closed. {error}"
-            ) from None
+            _check_quotes(csv.reader(io.StringIO(text.decode(), newline=""), dialect, strict=True))
+            if "straddl" in str(error):
+                raise OverLimitError(
+                    f"A row is longer than the limit of {_BLOCK_BYTES >> 20} MiB. Shorten its longest cell."
+                ) from None
+            raise
         row = ragged[0]
         raise ragged_error(_line_of(text, row.text), row.actual_columns, width, row.text) from None
     return list(table.columns)

@@ -6,21 +6,23 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Iterator
 
 import charset_normalizer
 import pyarrow as pa
 
 from app.errors import InvalidError
-from app.limits import check_count, check_unpacked
-from app.reading import binary, delimited, structured
+from app.limits import FileLimits
+from app.reading import arrow, binary, delimited, structured
 from app.reading.sheet import ReadOptions, Sheet
-from app.settings import Settings
 
 _UNKNOWN = 'The file is not a table in a known format. If it is text, set "encoding".'
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust: Windows-1252 can decode almost anything."""
+_GZIP = b"\x1f\x8b"
+_PIECE_BYTES = 2**22
 _BINARY_FORMATS = {
-    binary.ARROW_STREAM: binary.read_arrow,
+    arrow.STREAM_MARK: binary.read_arrow,
     b"ARROW1": binary.read_arrow,
     b"PAR1\x15": binary.read_parquet,
     b"PK\x03\x04": binary.read_workbook,
@@ -35,47 +37,67 @@ _TEXT_FORMATS = {
 }
 
 
-def read_file(data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data, settings)
+def read_file(data: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
+    limits.check_size(len(data))
+    if data.startswith(_GZIP):
+        data = decompress(data, limits)
     try:
-        sheet = _read(data, options, settings)
+        sheet = _read(data, options, limits)
+    except (pa.ArrowMemoryError, pa.ArrowCapacityError):
+        raise MemoryError from None
     except UnicodeError as error:
         raise InvalidError(f'The file holds text that cannot be decoded ({error}). Set "encoding".') from None
     except (pa.ArrowException, OSError, csv.Error) as error:
         raise InvalidError(f"The file is damaged or cut short: {error}") from None
-    check_count("The file", sheet.rows, "rows", settings)
-    check_count("The file", len(sheet.columns), "columns", settings)
+    limits.check_counts(sheet.rows, len(sheet.columns))
     return sheet
 
 
-def is_packed(data: bytes) -> bool:
-    """Whether the file may hold far more than its size."""
-    return data.startswith((b"\x1f\x8b", b"PAR1", b"PK", b"\xd0\xcf")) or (
-        data.startswith(tuple(_BINARY_FORMATS)) and binary.has_packed_buffers(data)
-    )
+def is_delimited(data: bytes, options: ReadOptions) -> bool:
+    """Whether the file is sure to be read as CSV, which spells out each of its cells and so cannot unpack."""
+    if options.encoding or data.startswith(
+        (_GZIP, *_BINARY_FORMATS, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
+    ):
+        return False
+    text = data.removeprefix(codecs.BOM_UTF8)
+    return not any(start.match(text) for start in _TEXT_FORMATS)
 
 
-def _read(data: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def decompress(data: bytes, limits: FileLimits) -> bytes:
+    """Of gzip, or else of zlib, which HTTP calls deflate."""
+    unpacked = io.BytesIO()
+    try:
+        for piece in _pieces_of(data):
+            limits.check_size(unpacked.tell() + len(piece))
+            unpacked.write(piece)
+    except (OSError, EOFError, zlib.error):
+        raise InvalidError("The compressed data is damaged or cut short. Send it again.") from None
+    return unpacked.getvalue()
+
+
+def _pieces_of(data: bytes) -> Iterator[bytes]:
+    if data.startswith(_GZIP):
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            yield from iter(lambda: file.read(_PIECE_BYTES), b"")
+        return
+    # Deflate packs at most about a thousand bytes into one.
+    stream, step = zlib.decompressobj(), _PIECE_BYTES // 1024
+    for start in range(0, len(data), step):
+        yield stream.decompress(data[start : start + step])
+        if stream.eof:
+            return
+    raise EOFError
+
+
+def _read(data: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     for mark, read in _BINARY_FORMATS.items():
         if data.startswith(mark):
-            return read(data, options, settings)
+            return read(data, options, limits)
     text = _as_utf8(data, options.encoding)
     for start, parse in _TEXT_FORMATS.items():
         if start.match(text):
-            return parse(text, options, settings)
-    return delimited.read(text, options, settings)
-
-
-def _unpack(data: bytes, settings: Settings) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            while unpacked.write(file.read(2**22)):
-                check_unpacked(unpacked.tell(), settings)
-    except (OSError, EOFError, zlib.error):
-        raise InvalidError("The gzip file is damaged or cut short. Send it again.") from None
-    return unpacked.getvalue()
+            return parse(text, options, limits)
+    return delimited.read(text, options, limits)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:

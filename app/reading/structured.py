@@ -9,14 +9,13 @@ import arff
 import pyarrow as pa
 
 from app.errors import InvalidError
-from app.limits import check_count, check_unpacked
+from app.limits import FileLimits
 from app.reading.layout import read_grid
 from app.reading.sheet import ReadOptions, Sheet, column_of, named, numbered
-from app.settings import Settings
 from core.errors import quote
 
 
-def read_json(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def read_json(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     document = _parse_json(text)
     match document:
         case {"columns": list(names), "data": list(rows)}:
@@ -26,8 +25,7 @@ def read_json(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
             columns = [[row[place] for row in rows] for place in range(len(names))]
         case list(records) | {"data": list(records)} | {"rows": list(records)} if _are_all(dict, records):
             names = list({name: None for record in records for name in record})
-            check_count("The file", len(names), "columns", settings)
-            check_unpacked(len(names) * len(records), settings)
+            limits.check_shape(len(records), len(names))
             columns = [[record.get(name) for record in records] for name in names]
         case list(rows) if _are_all(list, rows):
             return read_grid(rows, options.header)
@@ -65,11 +63,16 @@ def _are_all(kind: type, values: Any) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
-def read_arff(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def read_arff(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     # The library knows no date type. As text, a date is recognised like any other file's.
     source = re.sub(r"(?im)^(@attribute\s+('.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text.decode())
+    source = "\n".join(source.splitlines())
+    # A sparse row, in braces, leaves out its zeros.
+    limits.check_shape(
+        *(len(re.findall(rf"(?im)^[^\S\n]*{start}", source)) for start in (r"\{", "@attribute"))
+    )
     try:
-        document = arff.loads("\n".join(source.splitlines()))
+        document = arff.loads(source)
     except (arff.ArffException, ValueError) as error:
         raise InvalidError(f"The ARFF file cannot be read: {error}") from None
     names = [name for name, _ in document["attributes"]]
@@ -81,7 +84,7 @@ def read_arff(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
     return sheet
 
 
-def read_libsvm(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
+def read_libsvm(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     # Imported here because it takes a second, and no other format needs it.
     from sklearn.datasets import load_svmlight_file
 
@@ -89,8 +92,7 @@ def read_libsvm(text: bytes, options: ReadOptions, settings: Settings) -> Sheet:
         rows, labels = load_svmlight_file(io.BytesIO(text), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise InvalidError(f"The LIBSVM file cannot be read: {error}") from None
-    check_count("The file", rows.shape[1] - 1, "columns", settings)
-    check_unpacked(8 * rows.shape[0] * rows.shape[1], settings)
+    limits.check_shape(rows.shape[0], rows.shape[1] - 1)
     # A column keeps its index, so that files agree whichever indices they happen to use.
     columns = dict(zip(["column_0", *numbered(rows.shape[1] - 1)], rows.toarray(order="F").T, strict=True))
     if not columns["column_0"].any():

@@ -1,23 +1,29 @@
-"""Models held in memory, so that a prediction needs no database."""
+"""Models held in memory, so that a prediction seldom needs the database."""
 
 import asyncio
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from starlette.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
 from app.registry import service
-from app.registry.references import Reference
-from app.storage.database import OUTAGES, Sessions
+from app.registry.references import LIVE, Reference
+from app.registry.tables import VersionRecord
+from app.runtime.lanes import UNANSWERED
+from app.runtime.transactions import Transactions
 from core.insights.drift import Baseline
 from core.models import artifact
 from core.models.model import Model
 
+Result = TypeVar("Result")
+
 _RECHECK_SECONDS = 0.4
 """After this long a reference is looked up again, in the background."""
 _TRUST_SECONDS = 0.8
-"""After this long a request waits for that."""
+"""After this long a request waits for that, so that every process follows an alias within a second."""
 _PATIENCE_SECONDS = 2
 """If the database takes longer than this to answer, the version last known is served."""
 _MOST_REFERENCES = 10_000
@@ -36,85 +42,123 @@ class Served:
 
 @dataclass
 class _Entry:
-    served: Served
-    checked_at: float
+    """What a reference meant at a moment."""
+
+    load: asyncio.Task[Served]
+    as_of: float
+
+
+@dataclass
+class _Lookup:
+    task: asyncio.Task[_Entry]
+    started_at: float
 
 
 class ModelCache:
-    """Past `room` bytes it drops the models least recently used. It is for the event loop alone."""
+    """Past `room` bytes it drops the models least recently used. It is for the event loop alone.
 
-    def __init__(self, sessions: Sessions, room: int) -> None:
-        self._sessions, self._room = sessions, room
+    Finding what a reference means is apart from loading that version. A request may give up on the first and
+    take the version last known. It always waits for the second, which all references to the version share.
+    """
+
+    def __init__(self, lookups: Transactions, reads: Transactions, room: int) -> None:
+        self._database, self._reads, self._room = lookups, reads, room
         self._entries: dict[str, _Entry] = {}
-        self._by_id: WeakValueDictionary[str, Served] = WeakValueDictionary()
-        self._checks: dict[str, tuple[float, asyncio.Task[Served]]] = {}
-        self._expired_at = 0.0
+        self._lookups: dict[str, _Lookup] = {}
+        self._loads: WeakValueDictionary[str, asyncio.Task[Served]] = WeakValueDictionary()
+        self._expired_at = self._forgotten_at = 0.0
 
     async def get(self, ref: str) -> Served:
-        entry, now = self._entries.get(ref), time.monotonic()
+        entry = self._entries.get(ref)
         if entry is None:
-            return await asyncio.shield(self._check(ref)[1])
-        age = now - entry.checked_at if entry.checked_at > self._expired_at else _TRUST_SECONDS
-        if age < _RECHECK_SECONDS:
-            return entry.served
-        started, check = self._check(ref)
-        if age >= _TRUST_SECONDS:
-            await asyncio.wait([check], timeout=max(started + _PATIENCE_SECONDS - now, 0))
-        return check.result() if check.done() else entry.served
+            entry = await asyncio.shield(self._look_up(ref).task)
+        elif entry.as_of <= max(self._expired_at, time.monotonic() - _RECHECK_SECONDS):
+            entry = await self._rechecked(ref, entry)
+        return entry.load.result() if entry.load.done() else await asyncio.shield(entry.load)
 
     def expire(self) -> None:
         """Look every reference up again before its next use."""
         self._expired_at = time.monotonic()
 
-    def _check(self, ref: str) -> tuple[float, asyncio.Task[Served]]:
-        """Requests share one look-up, unless it began before a change that they must see."""
-        if ref not in self._checks or self._checks[ref][0] <= self._expired_at:
-            started = time.monotonic()
-            task = asyncio.create_task(self._refresh(ref, started))
-            # Nobody may be waiting for a background look-up. The next request will meet its error again.
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
-            self._checks[ref] = started, task
-        return self._checks[ref]
+    def forget(self, name: str, alias: str | None = None) -> None:
+        """After a change to an alias, or to a whole model: what it meant is not served even in an outage."""
+        for ref in list(self._entries):
+            meant = Reference.parse(ref)
+            if meant.name == name and (not alias or (not meant.version and alias == (meant.alias or LIVE))):
+                del self._entries[ref]
+        self._expired_at = self._forgotten_at = time.monotonic()
 
-    async def _refresh(self, ref: str, started: float) -> Served:
+    async def _rechecked(self, ref: str, entry: _Entry) -> _Entry:
+        lookup, now = self._look_up(ref), time.monotonic()
+        is_old = entry.as_of <= now - _TRUST_SECONDS and not self._database.lane.is_down
+        if is_old or entry.as_of <= self._expired_at:
+            await asyncio.wait([lookup.task], timeout=max(lookup.started_at + _PATIENCE_SECONDS - now, 0))
+        return lookup.task.result() if lookup.task.done() else entry
+
+    def _look_up(self, ref: str) -> _Lookup:
+        """Requests share one look-up, unless it began before a change that they must see."""
+        if ref not in self._lookups or self._lookups[ref].started_at <= self._expired_at:
+            now = time.monotonic()
+            self._lookups[ref] = _Lookup(_in_background(self._resolve(ref, now)), now)
+        return self._lookups[ref]
+
+    async def _resolve(self, ref: str, started_at: float) -> _Entry:
         try:
-            served = await run_in_threadpool(self._look_up, ref)
-        except OUTAGES:
+            version_id = await self._database.run(service.id_of, Reference.parse(ref))
+        except UNANSWERED:
             if ref not in self._entries:
                 raise
-            served, started = self._entries[ref].served, time.monotonic()
+            self._entries[ref].as_of = time.monotonic()
+            return self._entries[ref]
         except Exception:
             self._entries.pop(ref, None)
             raise
         finally:
-            if self._checks.get(ref, (0, None))[1] is asyncio.current_task():
-                del self._checks[ref]
-        if ref not in self._entries or self._entries[ref].checked_at < started:
-            self._keep(ref, _Entry(served, started))
-        return served
+            if ref in self._lookups and self._lookups[ref].task is asyncio.current_task():
+                del self._lookups[ref]
+        entry, known = _Entry(self._load_of(version_id), started_at), self._entries.get(ref)
+        if started_at > self._forgotten_at and (known is None or known.as_of < started_at):
+            # The entries stay in the order of their last use.
+            self._entries.pop(ref, None)
+            self._entries[ref] = entry
+            if len(self._entries) > _MOST_REFERENCES:
+                del self._entries[next(iter(self._entries))]
+        return entry
 
-    def _keep(self, ref: str, entry: _Entry) -> None:
-        previous = self._entries.pop(ref, None)
-        self._entries[ref] = entry
-        if previous and previous.served is entry.served:
-            return
-        while len(self._entries) > 1 and (len(self._entries) > _MOST_REFERENCES or self._size() > self._room):
+    def _load_of(self, version_id: str) -> asyncio.Task[Served]:
+        if (load := self._loads.get(version_id)) is None:
+            load = self._loads[version_id] = _in_background(self._load(version_id))
+            load.add_done_callback(lambda _: self._make_room())
+        return load
+
+    async def _load(self, version_id: str) -> Served:
+        try:
+            version, baseline, stored = await self._reads.run(_read, version_id)
+            model = await asyncio.to_thread(artifact.load, stored)
+        except Exception:
+            # The next request tries again.
+            failed = self._loads.pop(version_id)
+            self._entries = {ref: entry for ref, entry in self._entries.items() if entry.load is not failed}
+            raise
+        # Besides its arrays, a model keeps copies laid out for speed.
+        return Served(version.id, version.model, version.version, model, baseline, 3 * len(stored))
+
+    def _make_room(self) -> None:
+        while True:
+            loads = {each.load for each in self._entries.values()}
+            sizes = [each.result().size for each in loads if each.done() and not each.cancelled()]
+            if len(sizes) < 2 or sum(sizes) <= self._room:
+                return
             del self._entries[next(iter(self._entries))]
 
-    def _size(self) -> int:
-        """Several references may share a version."""
-        return sum({each.served.id: each.served.size for each in self._entries.values()}.values())
 
-    def _look_up(self, ref: str) -> Served:
-        with self._sessions() as db:
-            version_id = service.id_of(db, Reference.parse(ref))
-            if served := self._by_id.get(version_id):
-                return served
-            version = service.find_by_id(db, version_id)
-            stored, baseline = service.artifact_of(db, version), Baseline(**version.baseline)
-        # Besides its arrays, a model keeps copies laid out for speed.
-        served = Served(
-            version.id, version.model, version.version, artifact.load(stored), baseline, 3 * len(stored)
-        )
-        self._by_id[version_id] = served
-        return served
+def _read(db: Session, version_id: str) -> tuple[VersionRecord, Baseline, bytes]:
+    version = service.find_by_id(db, version_id)
+    return version, Baseline(**version.baseline), service.artifact_of(db, version)
+
+
+def _in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    """Nobody may be waiting for it. The next request will meet its error again."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task

@@ -1,7 +1,9 @@
 """Models, their numbered versions and the aliases that point to them."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from sqlalchemy import Select, delete, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -10,29 +12,36 @@ from app.registry.references import LIVE, Reference
 from app.registry.schemas import Card, Feature
 from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
 from app.storage import blobs
+from app.storage.database import upsert
 from core.errors import listing, quote, unknown
 from core.models import artifact
 from core.models.model import Model
 
 
-def register(db: Session, name: str, model: Model, card: Card, *, promote: bool) -> VersionRecord:
+@dataclass(frozen=True)
+class NewVersion:
+    """A version in the form in which it is stored, made before any lock is taken."""
+
+    artifact: bytes
+    columns: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: Model, card: Card) -> "NewVersion":
+        features = [Feature.model_validate(each).model_dump() for each in model.encoder.features]
+        described = {"features": features, "classes": list(model.classes)}
+        return cls(artifact.dump(model), described | card.model_dump(mode="json"))
+
+
+def register(db: Session, name: str, new: NewVersion, *, promote: bool) -> VersionRecord:
     """Add a version. It goes live if it is the model's first, or if `promote` says so."""
-    insert = sqlite.insert if db.get_bind().dialect.name == "sqlite" else postgresql.insert
     # This takes the model's row lock, so simultaneous trainings number their versions in turn.
-    count = insert(ModelRecord).values(name=name, last_version=1)
-    count = count.on_conflict_do_update(
-        index_elements=["name"], set_={"last_version": ModelRecord.last_version + 1}
-    )
+    count = upsert(db, ModelRecord(name=name, last_version=1), last_version=ModelRecord.last_version + 1)
     version = VersionRecord(
-        model=name,
-        version=db.scalar(count.returning(ModelRecord.last_version)),
-        features=[Feature.model_validate(each).model_dump() for each in model.encoder.features],
-        classes=list(model.classes),
-        **card.model_dump(mode="json"),
+        model=name, version=db.scalar(count.returning(ModelRecord.last_version)), **new.columns
     )
     db.add(version)
     db.flush()
-    blobs.write(db, version.id, artifact.dump(model))
+    blobs.write(db, version.id, new.artifact)
     if promote or not db.get(AliasRecord, (name, LIVE)):
         db.merge(AliasRecord(model=name, alias=LIVE, version=version.version))
     db.flush()
@@ -49,6 +58,10 @@ def versions_of(db: Session, name: str) -> Select[VersionRecord]:
         known = db.scalars(select(AliasRecord.model).where(AliasRecord.alias == LIVE).limit(1000))
         raise NotFoundError(f"{unknown('model', name, known)} POST /train makes one.")
     return select(VersionRecord).where(VersionRecord.model == name)
+
+
+def version_numbers(db: Session, name: str) -> list[int]:
+    return sorted(db.scalars(versions_of(db, name).with_only_columns(VersionRecord.version)))
 
 
 def find(db: Session, reference: Reference) -> VersionRecord:
@@ -80,10 +93,6 @@ def id_of(db: Session, reference: Reference) -> str:
     else:
         query = query.where(VersionRecord.version == reference.version)
     return db.scalar(query) or find(db, reference).id
-
-
-def load(db: Session, version: VersionRecord) -> Model:
-    return artifact.load(artifact_of(db, version))
 
 
 def artifact_of(db: Session, version: VersionRecord) -> bytes:

@@ -1,66 +1,170 @@
-"""Run heavy work for a request in another process, at low priority.
+"""Reading processes: whatever a request needs whose size the API cannot know beforehand runs in one.
 
-Parsers hold the interpreter's lock, so on a thread they would stall every prediction. And a file that
-crashes a parser then takes only its own request with it.
+Parsers hold the interpreter's lock, so on a thread they would stall every prediction. In a process they run
+at low priority and under a cap on memory, and a file that crashes one takes only its own request with it.
 """
 
 import asyncio
 import multiprocessing
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from multiprocessing import forkserver
-from typing import Any
+from multiprocessing.connection import Connection
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
-from app.errors import OverLimitError
-from app.runtime.processes import follow_parent
+from app.errors import OverLimitError, ServiceError
+from app.runtime import logs, memory
+from app.runtime.lanes import Lane
+from app.runtime.processes import work_in_background
+from app.settings import Settings
+from app.storage import database
+from core.errors import CoreError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _CONTEXT = multiprocessing.get_context("forkserver")
+_PROCESSES = 2
+"""One long call then leaves room for the short ones."""
+_CAPACITY = 256
+_MOST_SECONDS = 900
+"""A native library may hang when an allocation fails, and must not keep its place in the lane for ever."""
+_SPARE_BYTES = 128 * 2**20
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a function that runs in a reading process is given."""
+
+    settings: Settings
+    sessions: database.Sessions
 
 
 def warm_up(*modules: str) -> None:
     """Import `modules` once, in the background, in the process from which the others are forked."""
+    # Arrow's own allocator reserves a gigabyte at a time, which would use up a cap that it then never fills.
+    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     _CONTEXT.set_forkserver_preload(list(modules))
     forkserver.ensure_running()
 
 
-class Offload:
-    """At most `processes` calls run at once. Without `reuse` each gets a new one, to free all its memory."""
+class Reader:
+    """One process. It is fit for another call unless it has died, or has grown by over `spare` bytes."""
 
-    def __init__(self, processes: int, *, reuse: bool) -> None:
-        self._places, self._reuse = asyncio.Semaphore(processes), reuse
-        self._idle: list[ProcessPoolExecutor] = []
+    def __init__(self, settings: Settings, spare: int, threads: ThreadPoolExecutor) -> None:
+        self._settings, self._threads, self.is_fit = settings, threads, True
+        self._pipe, self._far_end = _CONTEXT.Pipe()
+        self._process = _CONTEXT.Process(target=_serve, args=(self._far_end, settings, spare))
+
+    async def run(
+        self,
+        work: Callable[Concatenate[Context, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """`work`, its arguments and its result must be picklable."""
+        self.is_fit = False
+        call = partial(self._call, work, args, kwargs)
+        outcome, self.is_fit = await asyncio.get_running_loop().run_in_executor(self._threads, call)
+        if isinstance(outcome, MemoryError):
+            raise _out_of_memory(self._settings)
+        if isinstance(outcome, Exception):
+            raise outcome
+        result: Result = outcome
+        return result
+
+    def is_alive(self) -> bool:
+        return self._process.pid is not None and self._process.is_alive()
+
+    def kill(self) -> None:
+        if self.is_alive():
+            self._process.kill()
+
+    def _call(self, *call: object) -> Any:
+        if self._process.pid is None:
+            self._process.start()
+            self._far_end.close()
+        with suppress(EOFError, ConnectionError):
+            self._pipe.send(call)
+            if self._pipe.poll(_MOST_SECONDS):
+                return self._pipe.recv()
+            return OverLimitError(
+                f"Reading took longer than the limit of {_MOST_SECONDS} s. Send less."
+            ), False
+        # Native code aborts where Python would raise.
+        return MemoryError(), False
+
+
+class Readers:
+    """A lane of reading processes, which are started as they are needed and kept warm."""
+
+    def __init__(self, settings: Settings, spare: int = _SPARE_BYTES) -> None:
+        self._lane, self._idle = Lane(_PROCESSES, _CAPACITY), list[Reader]()
+        self._new_reader = partial(Reader, settings, spare, ThreadPoolExecutor(_PROCESSES))
 
     @asynccontextmanager
-    async def process(self) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
-        """A way to call functions in one process, which is the caller's alone until the block ends."""
-        async with self._places:
-            executor = self._idle.pop() if self._idle else ProcessPoolExecutor(1, _CONTEXT, _prepare)
-            is_reusable = self._reuse
+    async def reader(self) -> AsyncIterator[Reader]:
+        """A process that is the caller's alone until the block ends."""
+        async with self._lane.turn():
+            self._idle = [each for each in self._idle if each.is_alive()]
+            reader = self._idle.pop() if self._idle else self._new_reader()
             try:
-                yield lambda *call: run_in_threadpool(lambda: executor.submit(*call).result())
-            except BrokenProcessPool:
-                is_reusable = False
-                raise OverLimitError(
-                    "Reading the request took more memory than there is. Send less."
-                ) from None
+                yield reader
             finally:
-                if is_reusable:
-                    self._idle.append(executor)
+                if reader.is_fit:
+                    self._idle.append(reader)
                 else:
-                    executor.shutdown(wait=False)
+                    reader.kill()
+
+    async def run(
+        self,
+        work: Callable[Concatenate[Context, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        async with self.reader() as reader:
+            return await reader.run(work, *args, **kwargs)
 
     def close(self) -> None:
-        for executor in self._idle:
-            executor.shutdown()
+        for reader in self._idle:
+            reader.kill()
 
 
-def _prepare() -> None:
-    follow_parent()
-    os.nice(19)
+def _serve(pipe: Connection, settings: Settings, spare: int) -> None:
+    work_in_background(settings)
     threadpool_limits(1, user_api="blas")
+    context = Context(settings, database.open_sessions(database.connect(settings)))
+    most = memory.peak() + spare
+    with suppress(EOFError):
+        while True:
+            pipe.send((_outcome(context, *pipe.recv()), memory.peak() <= most))
+
+
+def _outcome(context: Context, work: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """The result, or the error for the API to raise."""
+    try:
+        with memory.capped(context.settings.max_read_memory):
+            return work(context, *args, **kwargs)
+    except MemoryError:
+        return MemoryError()
+    except (ServiceError, CoreError, OSError, *database.OUTAGES) as error:
+        return error
+    except Exception as error:
+        # Its traceback cannot leave this process.
+        logs.report(error, "Unexpected error in a reading process")
+        return RuntimeError()
+
+
+def _out_of_memory(settings: Settings) -> OverLimitError:
+    most = settings.max_read_memory.human_readable(separator=" ")
+    return OverLimitError(
+        "Unpacked, the data passes the limit on memory for reading it, which grows with a file's size up to "
+        f"{most} (TWINSERVE_MAX_READ_MEMORY). Send less. A small workbook passes it with a stray cell far "
+        "from its table, or with one long text in very many cells: remove that, or save the table as CSV."
+    )

@@ -2,15 +2,24 @@
 
 import multiprocessing
 import os
+import resource
 import signal
 import threading
+
+from app.runtime import logs
+from app.settings import Settings
 
 CONTEXT = multiprocessing.get_context("spawn")
 
 
 def follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and die at once if it does."""
+    """Leave Ctrl-C to the parent, and die at once if it does.
+
+    Ignoring the signal is not enough, since OSQP installs a handler of its own while it solves. So it is
+    blocked too, which a slot's compute processes inherit with all their threads.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
@@ -18,3 +27,14 @@ def follow_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def work_in_background(settings: Settings) -> None:
+    """Set up a process that does heavy work on users' data, and that its parent kills when it sees fit."""
+    follow_parent()
+    # A signal to the whole group is the parent's to act on: it lets a request finish, or hands a job back.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(19)
+    # A native library aborts when it runs out of memory, and a core dump would leave the data on disk.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    logs.configure(settings, silence_native_output=True)

@@ -6,7 +6,7 @@ import pyarrow as pa
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.storage.database import Table
+from app.storage.database import Sessions, Table
 
 _PART_SIZE = 8 * 2**20
 
@@ -41,12 +41,14 @@ def read(db: Session, owner_id: str, name: str = "") -> bytes:
     return b"".join(db.scalars(parts))
 
 
-def read_table(db: Session, owner_id: str, name: str = "") -> pa.Table | None:
+def read_table(sessions: Sessions, owner_id: str, name: str = "") -> pa.Table | None:
     """What `packed` made. None if there is no such blob."""
-    stored = read(db, owner_id, name)
+    with sessions() as db:
+        stored = read(db, owner_id, name)
     return pa.ipc.open_file(stored).read_all() if stored else None
 
 
 def remove(db: Session, owner_id: str) -> None:
-    """All of the owner's blobs."""
-    db.execute(delete(BlobPart).filter_by(owner_id=owner_id))
+    """All of the owner's blobs. One statement for a gigabyte could outlast the database's deadline."""
+    for name, place in db.execute(select(BlobPart.name, BlobPart.place).filter_by(owner_id=owner_id)).all():
+        db.execute(delete(BlobPart).filter_by(owner_id=owner_id, name=name, place=place))

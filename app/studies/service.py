@@ -11,9 +11,8 @@ from app.datasets import service as datasets
 from app.datasets.examples import load_examples
 from app.errors import InvalidError, NotFoundError
 from app.jobs import service as jobs
-from app.jobs.queue import Queue
-from app.jobs.tables import JobRecord
-from app.settings import Settings
+from app.jobs.tables import JobRecord, Priority
+from app.runtime.offload import Context
 from app.studies import plan
 from app.studies.schemas import Findings, Study, StudyRequest
 from app.training.service import check_feasible
@@ -26,24 +25,23 @@ KIND = "study"
 ALL: Select[JobRecord] = select(JobRecord).filter_by(kind=KIND)
 
 
-def start(settings: Settings, db: Session, queue: Queue, request: StudyRequest, key: str | None) -> str:
-    """The id of the job, which is the study's too."""
-    if earlier := jobs.find_retried(db, key, request):
-        return earlier.id
+def plan_job(context: Context, request: StudyRequest) -> jobs.Plan:
+    """The id of the job will be the study's too."""
     cells, estimators = plan.cells_of(request), [each.estimator() for each in plan.contenders_of(request)]
     if strange := request.targets.keys() - set(request.datasets):
         raise InvalidError(
             f'"targets": {unknown("dataset in this study called", min(strange), request.datasets)}'
         )
-    found = [datasets.find(db, ref) for ref in request.datasets]
+    with context.sessions() as db:
+        found = [datasets.find(db, ref) for ref in request.datasets]
     if len({dataset.id for dataset in found}) < len(found):
         raise InvalidError(
             "A dataset is listed twice, which would count it twice in the ranks. List each once."
         )
     for ref, dataset in zip(request.datasets, found, strict=True):
-        examples, _ = load_examples(db, dataset, request.targets.get(ref))
-        check_feasible(estimators, examples, settings)
-    return jobs.submit(db, queue, KIND, request, jobs.Inputs([each.id for each in found]), key, len(cells)).id
+        examples, _ = load_examples(context.sessions, dataset, request.targets.get(ref))
+        check_feasible(estimators, examples, context.settings)
+    return jobs.Plan(KIND, jobs.Inputs([each.id for each in found]), len(cells), Priority.background)
 
 
 def find(db: Session, study_id: str) -> Study:

@@ -21,7 +21,7 @@ def run_part(sessions: Sessions, job: JobRecord, index: int) -> dict[str, float]
     place, level, contender = plan.cells_of(request)[index]
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][place])
-        examples, _ = load_examples(db, dataset, request.targets.get(request.datasets[place]))
+    examples, _ = load_examples(sessions, dataset, request.targets.get(request.datasets[place]))
     accuracies, seconds = cross_validate(
         contender.estimator(), examples, request.noise.kind, level, request.folds, request.seed
     )

@@ -1,8 +1,5 @@
-from functools import partial
-
 from fastapi import APIRouter
 
-from app.http.dependencies import Configuration
 from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.training import service
@@ -14,11 +11,11 @@ router = APIRouter(tags=["training"])
 @router.post(
     "/train", response_model=TrainJob, responses={202: {"model": TrainJob, "description": "Not yet ended."}}
 )
-async def train(body: TrainRequest, starter: Starter, settings: Configuration) -> Job:
+async def train(body: TrainRequest, starter: Starter) -> Job:
     """Start a job that trains a new version of a model. `Location` is where to follow it."""
-    return await starter.start(partial(service.start, settings), body)
+    return await starter.start(service.plan, body)
 
 
 @router.get("/algorithms")
-def list_algorithms() -> list[Algorithm]:
+async def list_algorithms() -> list[Algorithm]:
     return service.algorithms()

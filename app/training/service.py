@@ -1,15 +1,14 @@
 """Accept a training request, after every check that needs no fit."""
 
 from collections import ChainMap, Counter
-
-from sqlalchemy.orm import Session
+from functools import cache
 
 from app.datasets import service as datasets
 from app.datasets.examples import load_examples
 from app.errors import InvalidError
 from app.jobs import service as jobs
-from app.jobs.queue import Queue
 from app.limits import check_count
+from app.runtime.offload import Context
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
 from core.errors import quote
@@ -21,6 +20,7 @@ from core.training import pipeline
 from core.training.grid import Cell, GridSearch, cells_of
 
 
+@cache
 def algorithms() -> list[Algorithm]:
     return [
         Algorithm(
@@ -32,20 +32,16 @@ def algorithms() -> list[Algorithm]:
     ]
 
 
-def start(settings: Settings, db: Session, queue: Queue, request: TrainRequest, key: str | None) -> str:
-    """The id of the job."""
-    if earlier := jobs.find_retried(db, key, request):
-        return earlier.id
+def plan(context: Context, request: TrainRequest) -> jobs.Plan:
     cells = cells_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
-    dataset = datasets.find(db, request.dataset)
-    examples, _ = load_examples(db, dataset, request.target, request.exclude)
-    check_feasible(estimators, examples, settings)
+    with context.sessions() as db:
+        dataset = datasets.find(db, request.dataset)
+    examples, _ = load_examples(context.sessions, dataset, request.target, request.exclude)
+    check_feasible(estimators, examples, context.settings)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
-    return jobs.submit(
-        db, queue, "train", request, jobs.Inputs([dataset.id]), key, len(cells) if request.grid else 0
-    ).id
+    return jobs.Plan("train", jobs.Inputs([dataset.id]), len(cells) if request.grid else 0)
 
 
 def check_feasible(estimators: list[PlaneClassifier], examples: Examples, settings: Settings) -> None:

@@ -15,6 +15,7 @@ from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
 from app.registry import service as registry
 from app.registry.schemas import Card, GridCell, Source, Version
+from app.runtime import logs
 from app.storage.database import Sessions
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
@@ -24,6 +25,7 @@ from core.training import pipeline
 from core.training.grid import GridSearch, cells_of
 
 _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
+_NO_SUSPECTS = "The search for suspect rows failed. The worker's log names the error, under the job's id."
 
 
 def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
@@ -35,11 +37,17 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     request, dataset, examples, identifiers = _load(sessions, job)
     trained, grid = _train(request, examples, parts, report)
     card = _card_of(request, dataset, examples, trained, grid)
-    found = suspects.find(trained.fitted, examples, identifiers)
+    try:
+        found = suspects.find(trained.fitted, examples, identifiers)
+    except Exception as error:
+        # The model is worth having without them.
+        logs.report(error, "Unexpected error in the search for suspect rows")
+        found = {}
+        card.dataset.warnings.append(_NO_SUSPECTS)
+    new = registry.NewVersion.of(trained.fitted.model, card)
 
     def save(db: Session) -> dict[str, Any]:
-        name = request.model or dataset.name
-        version = registry.register(db, name, trained.fitted.model, card, promote=request.promote)
+        version = registry.register(db, request.model or dataset.name, new, promote=request.promote)
         suspects.store(db, version, found)
         return Version.model_validate(version).model_dump(mode="json")
 
@@ -95,4 +103,4 @@ def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, DatasetReco
     request = TrainRequest.model_validate(job.request)
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][0])
-        return request, dataset, *load_examples(db, dataset, request.target, request.exclude)
+    return request, dataset, *load_examples(sessions, dataset, request.target, request.exclude)

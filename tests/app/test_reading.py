@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from app.datasets import service as datasets
 from app.datasets.ingest import ingest
 from app.errors import OverLimitError, ServiceError
-from app.http.receiving import Upload
+from app.runtime.offload import Context
 from app.settings import Settings
 from app.storage.database import connect, open_sessions
 from app.storage.migrate import migrate
+from app.uploads import Upload
 from core.errors import CoreError
 
 FRAME = pd.DataFrame(
@@ -132,9 +133,9 @@ def read(tmp_path_factory):
 
     def read(content, limits=None, **options):
         (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        dataset = ingest(Upload(folder / "file", ""), options, Settings(database_url=url, **limits or {}))
+        dataset = ingest(Context(Settings(**limits or {}), sessions), Upload(folder / "file"), options)
         with sessions() as db:
-            return dataset, datasets.load(db, datasets.find(db, dataset.id)).to_pydict()
+            return dataset, datasets.load(sessions, datasets.find(db, dataset.id)).to_pydict()
 
     return read
 

@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.registry.served import ModelCache
+from app.runtime.transactions import Transactions
 from app.settings import Settings
 from app.storage.database import connect, open_sessions
 from core.models import artifact
@@ -162,7 +163,8 @@ def test_an_artifact_with_any_field_changed_and_a_true_checksum_is_refused_or_wo
 @pytest.mark.parametrize(("room", "is_kept"), [(2**30, True), (1, False)])
 def test_the_cache_lets_go_of_a_model_when_it_has_no_room(api, room, is_kept):
     api.train(dataset="iris", model="crowding")
-    cache = ModelCache(open_sessions(connect(Settings(database_url=api.database_url))), room)
+    database = Transactions(open_sessions(connect(Settings(database_url=api.database_url))), threads=1)
+    cache = ModelCache(database, database, room)
 
     first = weakref.ref(asyncio.run(cache.get("iris")))
     asyncio.run(cache.get("crowding"))

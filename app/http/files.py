@@ -1,0 +1,66 @@
+"""Bodies that may be large pass between the client and a reading process as temporary files."""
+
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.uploads import Upload
+
+_CHUNK_BYTES = 2**20
+
+
+@contextmanager
+def scratch_file() -> Iterator[Path]:
+    with NamedTemporaryFile(prefix="twinserve-") as file:
+        yield Path(file.name)
+
+
+@asynccontextmanager
+async def spool(request: Request, start: bytes = b"", *, has_more: bool = True) -> AsyncIterator[Upload]:
+    """The body on disk. `start` is what has been received of it already."""
+    with NamedTemporaryFile(prefix="twinserve-") as file:
+        file.write(start)
+        if has_more:
+            async for chunk in request.stream():
+                file.write(chunk)
+        file.flush()
+        yield Upload(Path(file.name), request.headers.get("content-type", ""), request.state.is_compressed)
+
+
+def file_response(path: Path, media_type: str, headers: Mapping[str, str] | None = None) -> Response:
+    """The file may be deleted as soon as this returns."""
+    file = path.open("rb")
+    if (size := os.fstat(file.fileno()).st_size) <= _CHUNK_BYTES:
+        with file:
+            return Response(file.read(), headers=headers, media_type=media_type)
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+    return StreamingResponse(chunks(), 200, {**(headers or {}), "Content-Length": str(size)}, media_type)
+
+
+def attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+async def _receive(request: Request) -> AsyncIterator[Upload]:
+    async with spool(request) as upload:
+        yield upload
+
+
+async def _scratch() -> AsyncIterator[Path]:
+    with scratch_file() as path:
+        yield path
+
+
+Received = Annotated[Upload, Depends(_receive, scope="function")]
+Scratch = Annotated[Path, Depends(_scratch, scope="function")]
+"""An empty file, for a reading process to write the reply into."""

@@ -1,0 +1,77 @@
+"""Score rows with a loaded model."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.monitoring.traffic import Traffic
+from app.registry.served import Served
+from core.arrays import Floats, Ints
+from core.models.model import Model
+
+
+@dataclass(slots=True)
+class Scores:
+    labels: Ints
+    """Each row's index in the model's classes."""
+    probabilities: Floats | None
+
+
+def score(model: Model, codes: Floats, *, probabilities: bool) -> Scores:
+    if probabilities:
+        return Scores(*model.labels_and_probabilities(codes))
+    return Scores(model.labels(codes), None)
+
+
+_Waiting = list[tuple[Any, asyncio.Future[Scores]]]
+
+
+class Coalescer:
+    """Requests that arrive in one turn of the event loop share one pass through the model.
+
+    For a few rows the cost is all in the calls to NumPy, so sixteen cost little more than one. Nobody waits
+    for others to arrive.
+    """
+
+    def __init__(self, traffic: Traffic) -> None:
+        self._traffic, self._loop = traffic, asyncio.get_running_loop()
+        self._waiting: dict[tuple[str, bool, type], _Waiting] = {}
+
+    def score(
+        self, served: Served, rows: list[Any] | Floats, *, probabilities: bool
+    ) -> asyncio.Future[Scores]:
+        """`rows` are JSON rows, or codes."""
+        key, future = (served.id, probabilities, type(rows)), self._loop.create_future()
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._loop.call_soon(lambda: self._score_all(served, self._waiting.pop(key), probabilities))
+        self._waiting[key].append((rows, future))
+        return future
+
+    def _score_all(self, served: Served, waiting: _Waiting, probabilities: bool) -> None:
+        waiting = [each for each in waiting if not each[1].cancelled()]
+        try:
+            codes = _codes_of(served, [rows for rows, _ in waiting])
+            scores = score(served.model, codes, probabilities=probabilities)
+        except Exception as error:
+            # Each request is told only of its own faults, with its own row numbers.
+            for each in waiting:
+                if len(waiting) > 1:
+                    self._score_all(served, [each], probabilities)
+                else:
+                    each[1].set_exception(error)
+            return
+        self._traffic.note(served, codes, scores.labels)
+        labels, shares, end = scores.labels, scores.probabilities, 0
+        for rows, future in waiting:
+            start, end = end, end + len(rows)
+            future.set_result(Scores(labels[start:end], None if shares is None else shares[start:end]))
+
+
+def _codes_of(served: Served, requests: list[Any]) -> Floats:
+    if type(requests[0]) is list:
+        return served.model.encoder.read_rows([row for rows in requests for row in rows])
+    codes: Floats = requests[0] if len(requests) == 1 else np.concatenate(requests)
+    return codes
