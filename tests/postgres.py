@@ -7,6 +7,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -49,11 +50,23 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
 
-    def new_database(self):
+    def processes(self):
+        postmaster = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        return [postmaster, *postmaster.children()]
+
+    def new_database(self, options=""):
         server, name = f"postgresql://postgres@127.0.0.1:{self._port}", f"test_{uuid.uuid4().hex}"
         with psycopg.connect(server, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
+
+    def add_user(self, name, password):
+        """Unlike postgres, it must give its password."""
+        rules = self._folder / "data/pg_hba.conf"
+        rules.write_text(f"host all {name} 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
+        with psycopg.connect(f"postgresql://postgres@127.0.0.1:{self._port}", autocommit=True) as connection:
+            connection.execute(f"CREATE ROLE {name} LOGIN SUPERUSER PASSWORD '{password}'")
+            connection.execute("SELECT pg_reload_conf()")
 
     def copy_by_dump(self, url):
         """A new database, restored from a backup as the manual says."""

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
+from tests.app.replies import assert_refused
 from tests.postgres import skip_unless
 from tests.samples import ROOT, SETOSA, customers
 
@@ -129,3 +130,34 @@ def test_kserves_client_works(api):
 
     printed = subprocess.check_output([python, "-c", KSERVE_CALLS, str(api.base_url)], text=True)
     assert printed.splitlines()[-3:] == ["True True True", "setosa virginica", "setosa virginica"]
+
+
+@pytest.mark.parametrize("algorithm", ["gzip", "deflate"])
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_compressed_request_gives_what_a_plain_one_does(client, iris, algorithm, binary):
+    inputs = [tensor("rows", iris[0].to_numpy(), "FP64", binary=binary)]
+    packed = client.infer("iris", inputs, request_compression_algorithm=algorithm)
+
+    np.testing.assert_allclose(
+        packed.as_numpy("probabilities"), client.infer("iris", inputs).as_numpy("probabilities")
+    )
+
+
+def test_an_encoding_that_is_not_offered_is_named(api):
+    assert_refused(api.post("/predict", content="x", headers={"Content-Encoding": "br"}), 415, '"br".*gzip')
+    assert_refused(api.post("/train", content="x", headers={"Content-Encoding": "gzip"}), 415, "Only uploads")
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_class_count_gives_the_likeliest_classes(api, client, iris, binary):
+    rows = iris[0].to_numpy()[[0, 149]]
+    inputs, expected = [tensor("rows", rows, "FP64")], api.predict("iris", rows.tolist(), probabilities=True)
+    result = client.infer("iris", inputs, outputs=[triton.InferRequestedOutput("probabilities", binary, 2)])
+
+    for texts, shares in zip(
+        result.as_numpy("probabilities").astype(str), expected["probabilities"], strict=True
+    ):
+        best = sorted(zip(shares, range(3), expected["classes"], strict=True), reverse=True)[:2]
+        assert texts.tolist() == [f"{share:.6f}:{index}:{label}" for share, index, label in best]
+    with pytest.raises(InferenceServerException, match='Only the output "probabilities"'):
+        client.infer("iris", inputs, outputs=[triton.InferRequestedOutput("predictions", binary, 2)])

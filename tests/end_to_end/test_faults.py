@@ -9,28 +9,27 @@ import psutil
 import pytest
 from sqlalchemy import text
 
-from app.settings import Settings
-from app.storage.database import connect
 from benchmarks.server import Service, eventually
 from tests.app.replies import assert_refused
-from tests.end_to_end.processes import ENDLESS, are_gone, compute_process, family, kill_all, start_job
+from tests.end_to_end.processes import (
+    ENDLESS,
+    QUICK,
+    are_gone,
+    compute_process,
+    family,
+    job_of,
+    kill_all,
+    start_job,
+    transaction,
+)
 from tests.postgres import Postgres
 from tests.samples import DATA, SETOSA, blobs_csv
 
 A_SECOND_OR_TWO = {"dataset": "blobs", "params": {"layer": "sigmoid", "nodes": 800}}
-QUICK = {"algorithm": "lstelm", "params": {"layer": "linear"}}
-
-
-def job_of(api, job, wait=0):
-    return api.get(f"/jobs/{job}", params={"wait": wait}).json()
 
 
 def versions_of(api, model):
     return sorted(each["version"] for each in api.get(f"/models/{model}/versions").json()["items"])
-
-
-def transaction(service):
-    return connect(Settings(database_url=service.database_url)).begin()
 
 
 def test_jobs_outlive_a_crash_a_shutdown_a_killed_worker_and_the_death_of_everything(service):
