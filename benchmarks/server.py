@@ -23,6 +23,11 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def database_in(folder: Path) -> str:
+    """The empty database that TWINSERVE_DATABASE_URL names, or else a SQLite file."""
+    return os.environ.get("TWINSERVE_DATABASE_URL", f"sqlite:///{folder}/twinserve.db")
+
+
 def eventually(look: Callable[[], Found], seconds: float = 60) -> Found:
     """The first true answer. A server that is not listening yet counts as a false one."""
     deadline = time.monotonic() + seconds

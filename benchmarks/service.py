@@ -16,9 +16,10 @@ import pyarrow as pa
 import pyarrow.csv
 from sklearn.model_selection import train_test_split
 
+from benchmarks.bursts import burst, mixed_calls
 from benchmarks.data import load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
-from benchmarks.server import Api, Service, eventually, pinned
+from benchmarks.server import Api, Service, database_in, eventually, pinned
 from core import CWTELM
 from core.encoding.encoder import Encoder
 
@@ -27,10 +28,8 @@ _ALGORITHMS = ("cwtelm", "fcwtelm", "rtelm")
 
 @contextmanager
 def fresh_service() -> Iterator[Service]:
-    with tempfile.TemporaryDirectory() as folder:
-        url = os.environ.get("TWINSERVE_DATABASE_URL", f"sqlite:///{folder}/twinserve.db")
-        with Service(url, Path(folder)) as service:
-            yield service
+    with tempfile.TemporaryDirectory() as folder, Service(database_in(Path(folder)), Path(folder)) as service:
+        yield service
 
 
 def restart(data: Path) -> Iterator[Row]:
@@ -152,5 +151,27 @@ def workers(data: Path) -> Iterator[Row]:
             yield count, f"{side_by_side(partial(api.study, **request), rounds=1)[0]:.1f}"
 
 
+def overload(data: Path) -> Iterator[Row]:
+    """Simultaneous calls across fifteen routes, from uploads to pages, and `/readyz` meanwhile."""
+    yield "Calls", "Right", "Refused", "The last ends, seconds", "Slowest `/readyz`, seconds"
+    with fresh_service() as service:
+        api, file = service.serve(), data / "multiclass" / "iris.csv"
+        api.train(dataset=api.upload(file)["id"])
+        row = [5.1, 3.5, 1.4, 0.2]
+        calls = mixed_calls("iris", row, api.predict("iris", [row])["predictions"][0], file.read_text())
+        for count in (200, 500):
+            endings, probes = burst(api, calls, count)
+            right, refused = (
+                sum(each.is_right for each in endings),
+                sum(each.status in (429, 503) for each in endings),
+            )
+            yield (
+                count,
+                right,
+                refused,
+                *(f"{max(each.seconds for each in ended):.2f}" for ended in (endings, probes)),
+            )
+
+
 if __name__ == "__main__":
-    main(restart, overhead, upload, workers)
+    main(restart, overhead, upload, workers, overload)
