@@ -1,16 +1,9 @@
 import json
 
 import numpy as np
-from prometheus_client.parser import text_string_to_metric_families
 
+from tests.app.replies import sample
 from tests.samples import SETOSA
-
-
-def sample(api, name, **labels):
-    samples = [
-        each for family in text_string_to_metric_families(api.get("/metrics").text) for each in family.samples
-    ]
-    return sum(each.value for each in samples if each.name == name and each.labels.items() >= labels.items())
 
 
 def test_metrics_count_requests_predictions_and_jobs(api):

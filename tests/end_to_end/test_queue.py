@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import inspect, text
 
 from benchmarks.server import eventually
-from tests.app.test_monitoring import sample
+from tests.app.replies import sample
 from tests.end_to_end.processes import (
     ENDLESS,
     QUICK,

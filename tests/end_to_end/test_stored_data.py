@@ -4,11 +4,16 @@ import gzip
 import hashlib
 import json
 import sqlite3
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from sqlalchemy import MetaData, Table, create_engine, inspect, text
 
 from benchmarks.server import Service
+from tests.app.replies import sample
+from tests.end_to_end.processes import transaction
 from tests.samples import ROOT, SETOSA
 
 RELEASED = {
@@ -27,12 +32,34 @@ def test_what_a_release_froze_is_unchanged(path):
     assert hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == RELEASED[path]
 
 
-@pytest.mark.parametrize("release", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
-def test_a_releases_database_and_artifact_open_whole(release, tmp_path):
-    (tmp_path / "db").write_bytes(gzip.decompress((release / "twinserve.db.gz").read_bytes()))
-    expected = json.loads((release / "expected.json").read_text())
+def copy_to_postgres(file, service):
+    """At the revision that the file has, so that the migrations meet a release's rows there too."""
+    with create_engine(f"sqlite:///{file}").connect() as source:
+        upgrade = [
+            sys.executable,
+            "-m",
+            "alembic",
+            "upgrade",
+            source.scalar(text("SELECT * FROM alembic_version")),
+        ]
+        subprocess.run(upgrade, env=service.environment, cwd=ROOT, check=True)
+        with transaction(service) as target:
+            (tables := MetaData()).reflect(target, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                stored = Table(table.name, MetaData(), autoload_with=source)
+                for row in source.execute(stored.select()).mappings():
+                    target.execute(table.insert(), {name: row[name] for name in row if name != "sequence"})
 
-    with Service(f"sqlite:///{tmp_path}/db", tmp_path) as service:
+
+@pytest.mark.parametrize("release", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+def test_a_releases_database_and_artifact_open_whole(release, service, tmp_path):
+    file = tmp_path / "twinserve.db"
+    file.write_bytes(gzip.decompress((release / "twinserve.db.gz").read_bytes()))
+    expected = json.loads((release / "expected.json").read_text())
+    if not service.database_url.startswith("sqlite"):
+        copy_to_postgres(file, service)
+
+    with service:
         api = service.serve()
         api.headers["Authorization"] = f"Bearer {expected['key']}"
         api.post(
@@ -45,6 +72,9 @@ def test_a_releases_database_and_artifact_open_whole(release, tmp_path):
         for path, content in expected["downloads"].items():
             assert api.get(path).text == content
         assert api.get(f"/jobs/{expected['queued']}?wait=60").json()["state"] == "succeeded"
+        assert sample(api, "twinserve_job_seconds_count") == len(api.get("/jobs").json()["items"])
+    with transaction(service) as connection:
+        assert "workflow_status" not in inspect(connection).get_table_names()
 
 
 def test_a_backup_of_a_running_server_restores(request, api, tmp_path):
