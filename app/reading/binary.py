@@ -20,12 +20,15 @@ from core.errors import listing, quote, unknown
 
 _WORKBOOK_GROWTH = 16
 """The most memory that a byte of a workbook's XML takes to read, unless its cells repeat a long text."""
+_PACKED_WORKBOOK_GROWTH = 400
+"""Room for blank cells and repeated texts, in proportion to what the file does say."""
 _PACKED_BUFFER = re.compile(rb"(?<=(.{5})\0\0\0)(\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)", re.DOTALL)
 """A compressed Arrow buffer: its unpacked length in eight bytes, then the mark of Zstandard or of LZ4."""
 
 
 def read_workbook(data: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     try:
+        limits.check_size(len(data), _PACKED_WORKBOOK_GROWTH)
         if data.startswith(b"PK"):
             _measure_workbook(zipfile.ZipFile(io.BytesIO(data)), limits)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -53,7 +56,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: FileLimits) -> Shee
         names = listing([each.name for each in tables])
         raise InvalidError(f'The workbook has several sheets with data: {names}. Choose one with "sheet".')
     chosen = (tables or sheets)[0]
-    limits.check_counts(chosen.height, chosen.width)
+    limits.check_shape(chosen.height, chosen.width)
     whole = [
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
         for row in chosen.to_python()

@@ -1,57 +1,52 @@
-"""A cap on a reading process's memory, which the kernel enforces: an allocation past it fails at once.
+"""A cap on a reading process's memory. The API watches what the process holds, and kills it at the cap.
 
-Only Linux applies the limit on a process's data to all its allocations. Elsewhere there is no cap.
+A limit on address space would not do: Arrow reserves gigabytes that it never touches for a wide file, and
+native code that is refused an allocation may hang. Only Linux shows what another process holds this cheaply.
 """
 
-import os
+import multiprocessing
 import resource
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
-_MARGIN = (256 + 16 * (os.cpu_count() or 1)) * 2**20
-"""Beyond any allowance: the libraries' buffers, and a stack of 8 MiB for each of two threads a core."""
-_NEAR = 32 * 2**20
+_MARGIN_SHARE = 16
+"""Any call may take a sixteenth of the ceiling, for libraries' buffers and what cannot be measured."""
 
-_used_before: int | None = None
-"""None outside `capped`."""
+_current: "Cap | None" = None
+"""In a reading process, its own."""
 
 
-@contextmanager
-def capped(allowance: int) -> Iterator[None]:
-    """Let the block add `allowance` bytes to what the process holds, or raise `MemoryError`."""
-    global _used_before
-    if sys.platform != "linux":
-        yield
-        return
-    limits, _used_before = resource.getrlimit(resource.RLIMIT_DATA), _used()
-    allow(allowance)
-    try:
-        yield
-    except Exception as error:
-        # A library may report a failed allocation as anything: a damaged file, or a thread that cannot start.
-        cap = resource.getrlimit(resource.RLIMIT_DATA)[0]
-        resource.setrlimit(resource.RLIMIT_DATA, limits)
-        if _used() > cap - _NEAR:
-            raise MemoryError from error
-        raise
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, limits)
-        _used_before = None
+class Cap:
+    """Shared by the API and one reading process."""
+
+    def __init__(self, ceiling: int) -> None:
+        self._ceiling, self._held_before = ceiling, 0
+        self._most = multiprocessing.RawValue("q", 0)
+
+    def is_passed_by(self, pid: int) -> bool:
+        return bool(0 < self._most.value < held_by(pid))
+
+    def begin(self, pid: int) -> None:
+        """In the reading process, before a call: it may add up to the ceiling to what it holds now."""
+        global _current
+        _current, self._held_before = self, held_by(pid)
+        self.allow(self._ceiling)
+
+    def allow(self, allowance: int) -> None:
+        self._most.value = self._held_before + min(self._ceiling // _MARGIN_SHARE + allowance, self._ceiling)
+
+    def end(self) -> None:
+        self._most.value = 0
 
 
 def allow(allowance: int) -> None:
-    """Change the allowance of the `capped` block that is running, if there is one."""
-    if _used_before is not None:
-        cap, hard = _used_before + _MARGIN + allowance, resource.getrlimit(resource.RLIMIT_DATA)[1]
-        resource.setrlimit(resource.RLIMIT_DATA, (cap if hard < 0 else min(cap, hard), hard))
+    """Change how much the running call may take. Outside a reading process this does nothing."""
+    if _current:
+        _current.allow(allowance)
 
 
-def peak() -> int:
-    """The most bytes that the process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1024 if sys.platform == "linux" else 1)
-
-
-def _used() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+def held_by(pid: int) -> int:
+    """Resident bytes, or 0 where that cannot be told."""
+    with suppress(OSError):
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
+    return 0

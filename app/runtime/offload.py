@@ -7,6 +7,8 @@ at low priority and under a cap on memory, and a file that crashes one takes onl
 import asyncio
 import multiprocessing
 import os
+import signal
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -16,9 +18,10 @@ from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import structlog
 from threadpoolctl import threadpool_limits
 
-from app.errors import OverLimitError, ServiceError
+from app.errors import InvalidError, OverLimitError, ServiceError, UnavailableError
 from app.runtime import logs, memory
 from app.runtime.lanes import Lane
 from app.runtime.processes import work_in_background
@@ -34,7 +37,8 @@ _PROCESSES = 2
 """One long call then leaves room for the short ones."""
 _CAPACITY = 256
 _MOST_SECONDS = 900
-"""A native library may hang when an allocation fails, and must not keep its place in the lane for ever."""
+_WATCH_SECONDS = 0.01
+"""In this time a process can fill about 30 MB, which is how far it can pass its cap."""
 _SPARE_BYTES = 128 * 2**20
 
 
@@ -48,8 +52,6 @@ class Context:
 
 def warm_up(*modules: str) -> None:
     """Import `modules` once, in the background, in the process from which the others are forked."""
-    # Arrow's own allocator reserves a gigabyte at a time, which would use up a cap that it then never fills.
-    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     _CONTEXT.set_forkserver_preload(list(modules))
     forkserver.ensure_running()
 
@@ -60,7 +62,8 @@ class Reader:
     def __init__(self, settings: Settings, spare: int, threads: ThreadPoolExecutor) -> None:
         self._settings, self._threads, self.is_fit = settings, threads, True
         self._pipe, self._far_end = _CONTEXT.Pipe()
-        self._process = _CONTEXT.Process(target=_serve, args=(self._far_end, settings, spare))
+        self._cap = memory.Cap(settings.max_read_memory)
+        self._process = _CONTEXT.Process(target=_serve, args=(self._far_end, settings, self._cap, spare))
 
     async def run(
         self,
@@ -72,8 +75,6 @@ class Reader:
         self.is_fit = False
         call = partial(self._call, work, args, kwargs)
         outcome, self.is_fit = await asyncio.get_running_loop().run_in_executor(self._threads, call)
-        if isinstance(outcome, MemoryError):
-            raise _out_of_memory(self._settings)
         if isinstance(outcome, Exception):
             raise outcome
         result: Result = outcome
@@ -90,15 +91,25 @@ class Reader:
         if self._process.pid is None:
             self._process.start()
             self._far_end.close()
+        deadline = time.monotonic() + _MOST_SECONDS
         with suppress(EOFError, ConnectionError):
             self._pipe.send(call)
-            if self._pipe.poll(_MOST_SECONDS):
-                return self._pipe.recv()
-            return OverLimitError(
-                f"Reading took longer than the limit of {_MOST_SECONDS} s. Send less."
+            while not self._pipe.poll(_WATCH_SECONDS):
+                if self._cap.is_passed_by(self._process.pid or 0):
+                    self._process.kill()
+                    return _out_of_memory(self._settings), False
+                if time.monotonic() > deadline:
+                    return OverLimitError(
+                        f"Reading took over the limit of {_MOST_SECONDS} s. Send less."
+                    ), False
+            return self._pipe.recv()
+        self._process.join()
+        structlog.get_logger().warning("A reading process died", exit_code=self._process.exitcode)
+        if self._process.exitcode == -signal.SIGKILL:
+            return UnavailableError(
+                "The server ran short of memory while it read this. Try again later."
             ), False
-        # Native code aborts where Python would raise.
-        return MemoryError(), False
+        return InvalidError("The data crashed the library that reads it. It may be damaged."), False
 
 
 class Readers:
@@ -136,35 +147,37 @@ class Readers:
             reader.kill()
 
 
-def _serve(pipe: Connection, settings: Settings, spare: int) -> None:
+def _serve(pipe: Connection, settings: Settings, cap: memory.Cap, spare: int) -> None:
     work_in_background(settings)
     threadpool_limits(1, user_api="blas")
     context = Context(settings, database.open_sessions(database.connect(settings)))
-    most = memory.peak() + spare
+    most = memory.held_by(os.getpid()) + spare
     with suppress(EOFError):
         while True:
-            pipe.send((_outcome(context, *pipe.recv()), memory.peak() <= most))
+            pipe.send((_outcome(context, cap, *pipe.recv()), memory.held_by(os.getpid()) <= most))
 
 
-def _outcome(context: Context, work: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+def _outcome(context: Context, cap: memory.Cap, work: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """The result, or the error for the API to raise."""
+    cap.begin(os.getpid())
     try:
-        with memory.capped(context.settings.max_read_memory):
-            return work(context, *args, **kwargs)
+        return work(context, *args, **kwargs)
     except MemoryError:
-        return MemoryError()
+        return _out_of_memory(context.settings)
     except (ServiceError, CoreError, OSError, *database.OUTAGES) as error:
         return error
     except Exception as error:
         # Its traceback cannot leave this process.
         logs.report(error, "Unexpected error in a reading process")
         return RuntimeError()
+    finally:
+        cap.end()
 
 
 def _out_of_memory(settings: Settings) -> OverLimitError:
     most = settings.max_read_memory.human_readable(separator=" ")
     return OverLimitError(
         "Unpacked, the data passes the limit on memory for reading it, which grows with a file's size up to "
-        f"{most} (TWINSERVE_MAX_READ_MEMORY). Send less. A small workbook passes it with a stray cell far "
-        "from its table, or with one long text in very many cells: remove that, or save the table as CSV."
+        f"{most} (TWINSERVE_MAX_READ_MEMORY). Send less, or raise it. A workbook passes it with a "
+        "stray cell far from its table, or one long text in very many cells: remove that, or save it as CSV."
     )

@@ -35,6 +35,6 @@ def work_in_background(settings: Settings) -> None:
     # A signal to the whole group is the parent's to act on: it lets a request finish, or hands a job back.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(19)
-    # A native library aborts when it runs out of memory, and a core dump would leave the data on disk.
+    # A native library may crash, and a core dump would leave the data on disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     logs.configure(settings, silence_native_output=True)
