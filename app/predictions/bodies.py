@@ -27,6 +27,8 @@ from core.encoding.encoder import Encoder
 
 _FIELDS = PredictRequest.model_fields.keys()
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
+_SHORT_FILE = 2**18
+"""Bytes of CSV that the event loop can read in a few milliseconds."""
 _MATRIX_FROM = 2048
 """From this many bytes, it pays to try reading the rows without making a Python object of each cell."""
 
@@ -65,7 +67,7 @@ class FileQuery(JsonQuery):
     @classmethod
     def of(cls, options: FileOptions, body: bytes) -> "FileQuery":
         table = arrow.open_if_flat(body)
-        may_unpack = table is None and not files.is_delimited(body, options)
+        may_unpack = table is None and (len(body) > _SHORT_FILE or not files.is_delimited(body, options))
         return cls(options.model or "", body, options.probabilities, options, table, may_unpack=may_unpack)
 
     def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:

@@ -50,6 +50,7 @@ def read(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
     csv.field_size_limit(sys.maxsize)
     # Arrow's reader cannot pass over the spaces that align columns or come before a quote.
     if separator == " " or f"{separator} {quote_mark}" in head:
+        limits.check_counts(columns=max(map(len, islice(parse(head), HEAD_ROWS)), default=0) - 1)
         sheet = read_grid(list(parse(re.sub(r" +(?=[\r\n]|$)", "", text.decode()))), options.header)
     else:
         sheet = _read_with_arrow(text, parse(head), options, limits)
@@ -62,7 +63,9 @@ def read(text: bytes, options: ReadOptions, limits: FileLimits) -> Sheet:
 
 def _dialect(head: str, separator: str | None) -> tuple[str, str]:
     lines = [line for line in head[: 50 * _SNIFFED_CHARACTERS].splitlines() if line.strip()]
-    sample = lines[:3] + "\n".join(lines[3:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS].split("\n")
+    sample = [line[:1000] for line in lines[:3]] + "\n".join(lines[3:_SNIFFED_LINES])[
+        :_SNIFFED_CHARACTERS
+    ].split("\n")
     # A space is the separator only where there is no other, or "a b,c" could be split at it.
     likely = [each for each in _SEPARATORS[:-1] if sum(each in line for line in sample) >= len(sample) / 2]
     choices = [separator] if separator else likely or _SEPARATORS

@@ -3,8 +3,10 @@
 import gzip
 import io
 import json
+import time
 import zipfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openpyxl
@@ -13,9 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from benchmarks.server import Service
+from benchmarks.server import Service, eventually
 from tests.app.replies import assert_refused
-from tests.end_to_end.processes import log_of, peak_memory
+from tests.end_to_end.processes import family, frozen, kill_all, log_of, peak_memory
 from tests.samples import DATA, SETOSA
 
 LONG = "x" * 30_000
@@ -162,6 +164,37 @@ def test_a_packed_file_within_the_limits_is_read_whole(api):
     file = gzip.compress(b"a,b,y\n") + gzip.compress(b"1.5,north,x\n2.5,south,z\n" * 100_000) * 25
 
     assert api.upload(file, name="packed")["rows"] == 5_000_000
+
+
+def test_wide_and_sparse_files_within_the_limits_are_read_whole(api):
+    wide = ",".join(NAMES) + "\n" + ("1," * (len(NAMES) - 1) + "2\n") * 300
+    sparse = workbook(
+        {
+            f"{'ABCDEFGHIJ'[row % 10]}{'ABCDEFGHIJKLMNOPQRSTUVWXYZ'[row % 26]}{row}": row
+            for row in range(3, 8000)
+        }
+    )
+
+    assert (
+        api.upload(wide, name="wide")["rows"],
+        api.upload(sparse, name="sparse", header="true")["rows"],
+    ) == (300, 7998)
+
+
+def test_a_reader_that_is_killed_gives_503_and_the_next_call_works(api):
+    file = gzip.compress(b"a,b,y\n") + gzip.compress(b"1.5,north,x\n2.5,south,z\n" * 100_000) * 25
+    api.upload("a,y\n1,x\n")
+    readers = [each for each in family(api.process) if "forkserver" in " ".join(each.parent().cmdline())]
+    with ThreadPoolExecutor(1) as pool, frozen(readers):
+        reply = pool.submit(api.post, "/datasets", content=file)
+        eventually(
+            lambda: any("/twinserve-" in each.path for each in psutil.Process(api.process.pid).open_files())
+        )
+        time.sleep(0.5)
+        kill_all(readers)
+
+    assert_refused(reply.result(), 503, "ran short of memory")
+    assert api.upload("a,y\n1,x\n")["rows"] == 1
 
 
 def test_checking_a_request_for_a_job_reads_no_dataset_in_the_api(api):
