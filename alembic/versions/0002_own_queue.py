@@ -34,13 +34,15 @@ def upgrade() -> None:
 def _queue_the_steps() -> None:
     with op.batch_alter_table("steps") as steps:
         steps.add_column(sa.Column("priority", sa.Integer(), nullable=True))
+        steps.add_column(sa.Column("turn", sa.Integer(), nullable=False, server_default="0"))
         steps.add_column(sa.Column("slot_id", sa.Text(), nullable=True))
         steps.add_column(sa.Column("setbacks", sa.Integer(), nullable=False, server_default="0"))
-        steps.create_index("ix_steps_priority_place", ["priority", "place"])
+        steps.create_index("ix_steps_priority_turn", ["priority", "turn"])
         steps.create_index("ix_steps_slot_id", ["slot_id"])
         steps.create_foreign_key(
             "fk_steps_slot_id", "heartbeats", ["slot_id"], ["slot_id"], ondelete="SET NULL"
         )
+    op.execute("UPDATE steps SET turn = place + (SELECT sequence FROM jobs WHERE id = steps.job_id)")
     op.execute(
         "UPDATE steps SET priority = "
         "(SELECT CASE kind WHEN 'study' THEN 1 ELSE 0 END FROM jobs WHERE id = steps.job_id) "

@@ -47,15 +47,14 @@ def pending(db: Session, step: Step) -> StepRecord | None:
 def claim(db: Session, slot_id: str, lowest: Priority) -> tuple[Step, Priority] | None:
     """Take the next step of priority `lowest` or better.
 
-    Within a priority the job that is least far along goes first, so a short job overtakes a long one. A step
-    may be this slot's already, if the reply to an earlier claim was lost.
+    It may be this slot's already, if the reply to an earlier claim was lost.
     """
     is_free = or_(StepRecord.slot_id.is_(None), StepRecord.slot_id == slot_id)
     first = db.execute(
         select(StepRecord.job_id, StepRecord.place, StepRecord.priority)
         .join(JobRecord)
         .where(StepRecord.priority <= lowest, is_free)
-        .order_by(StepRecord.priority, StepRecord.place, JobRecord.sequence)
+        .order_by(StepRecord.priority, StepRecord.turn, StepRecord.place.desc())
         .limit(1)
         .with_for_update(of=JobRecord, key_share=True, skip_locked=True)
     ).first()

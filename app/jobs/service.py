@@ -75,7 +75,10 @@ def submit(db: Session, request: BaseModel, plan: Plan, key: str | None) -> JobR
             return twin
         raise NotFoundError("The dataset or the model has just been deleted.") from None
     priorities = [None, *[plan.priority] * plan.parts] if plan.parts else [Priority.ordinary]
-    steps = [{"job_id": job.id, "place": place, "priority": each} for place, each in enumerate(priorities)]
+    steps = [
+        {"job_id": job.id, "place": place, "priority": each, "turn": job.sequence + place}
+        for place, each in enumerate(priorities)
+    ]
     db.execute(insert(StepRecord), steps)
     return job
 

@@ -38,12 +38,14 @@ class StepRecord(Table):
     """Kept only until its job ends."""
 
     __tablename__ = "steps"
-    __table_args__ = (Index(None, "priority", "place"),)
+    __table_args__ = (Index(None, "priority", "turn"),)
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     place: Mapped[int] = mapped_column(primary_key=True)
     priority: Mapped[int | None]
     """None for a step that is not in the queue: it is done, or is a final step whose parts are not."""
+    turn: Mapped[int] = mapped_column(server_default="0")
+    """Its job's sequence number plus its place. A short job overtakes a long one, but not for ever."""
     slot_id: Mapped[str | None] = mapped_column(
         ForeignKey("heartbeats.slot_id", ondelete="SET NULL"), index=True
     )
