@@ -153,5 +153,11 @@ async def _refusal(request: Request, error: Exception) -> Response:
 
 async def _then_recheck_models(request: Request) -> AsyncIterator[None]:
     """A client that has seen a change to the registry finds it in its very next prediction."""
-    yield
+    try:
+        yield
+    except database.OUTAGES:
+        # A change may have been committed although the reply to the commit was lost.
+        if request.method != "GET":
+            request.state.models.expire()
+        raise
     request.state.models.expire()

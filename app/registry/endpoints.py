@@ -62,7 +62,7 @@ async def import_artifact(
     """Add an exported file, sent as the body or as the form field `file`, as the model's next version."""
     version = await readers.run(transfer.import_artifact, name, upload, promote=promote)
     if version.live:
-        models.forget(name, LIVE)
+        models.point(name, LIVE, version.version)
     return version
 
 
@@ -72,14 +72,14 @@ async def move_alias(
 ) -> Alias:
     """Promote or roll back, by pointing an alias at a version. Other API processes follow within a second."""
     moved = await db.run(service.move_alias, name, alias, body.version)
-    models.forget(name, alias)
+    models.point(name, alias, body.version)
     return Alias.model_validate(moved)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 async def delete_alias(name: ModelName, alias: AliasName, db: Database, models: Models) -> None:
     await db.run(service.remove_alias, name, alias)
-    models.forget(name, alias)
+    models.point(name, alias, None)
 
 
 @router.delete("/models/{ref}", status_code=204)
@@ -87,4 +87,4 @@ async def delete_model(ref: Ref, db: Database, models: Models) -> None:
     """Remove a version that no alias points to or, given a bare name, the model with all its versions."""
     reference = Reference.parse(ref)
     await db.run(service.remove, reference)
-    models.forget(reference.name)
+    models.forget(reference)

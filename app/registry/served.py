@@ -19,6 +19,8 @@ from core.models import artifact
 from core.models.model import Model
 
 Result = TypeVar("Result")
+_Version = tuple[str, int]
+"""A model's name and a number, which is never used again."""
 
 _RECHECK_SECONDS = 0.4
 """After this long a reference is looked up again, in the background."""
@@ -65,8 +67,8 @@ class ModelCache:
         self._database, self._reads, self._room = lookups, reads, room
         self._entries: dict[str, _Entry] = {}
         self._lookups: dict[str, _Lookup] = {}
-        self._loads: WeakValueDictionary[str, asyncio.Task[Served]] = WeakValueDictionary()
-        self._expired_at = self._forgotten_at = 0.0
+        self._loads: WeakValueDictionary[_Version, asyncio.Task[Served]] = WeakValueDictionary()
+        self._expired_at = self._changed_at = 0.0
 
     async def get(self, ref: str) -> Served:
         entry = self._entries.get(ref)
@@ -80,13 +82,24 @@ class ModelCache:
         """Look every reference up again before its next use."""
         self._expired_at = time.monotonic()
 
-    def forget(self, name: str, alias: str | None = None) -> None:
-        """After a change to an alias, or to a whole model: what it meant is not served even in an outage."""
+    def point(self, name: str, alias: str, version: int | None) -> None:
+        """This process has moved an alias, or removed it. What it meant is not served even in an outage."""
+        self.expire()
+        self._changed_at = self._expired_at
+        for ref in (f"{name}@{alias}", *[name] * (alias == LIVE)):
+            if ref in self._entries and version:
+                self._entries[ref] = _Entry(self._load_of((name, version)), time.monotonic())
+            else:
+                self._entries.pop(ref, None)
+
+    def forget(self, reference: Reference) -> None:
+        """This process has removed a version or, for a bare name, a whole model."""
+        self.expire()
+        self._changed_at = self._expired_at
         for ref in list(self._entries):
             meant = Reference.parse(ref)
-            if meant.name == name and (not alias or (not meant.version and alias == (meant.alias or LIVE))):
+            if meant.name == reference.name and reference.version in (None, meant.version):
                 del self._entries[ref]
-        self._expired_at = self._forgotten_at = time.monotonic()
 
     async def _rechecked(self, ref: str, entry: _Entry) -> _Entry:
         lookup, now = self._look_up(ref), time.monotonic()
@@ -104,20 +117,23 @@ class ModelCache:
 
     async def _resolve(self, ref: str, started_at: float) -> _Entry:
         try:
-            version_id = await self._database.run(service.id_of, Reference.parse(ref))
+            meant = Reference.parse(ref)
+            number = await self._database.run(service.number_of, meant)
         except UNANSWERED:
-            if ref not in self._entries:
+            if ref in self._entries:
+                self._entries[ref].as_of = time.monotonic()
+                return self._entries[ref]
+            # A version that is held under another reference can still be served by its number.
+            if (meant.name, number := meant.version or 0) not in self._loads:
                 raise
-            self._entries[ref].as_of = time.monotonic()
-            return self._entries[ref]
         except Exception:
             self._entries.pop(ref, None)
             raise
         finally:
             if ref in self._lookups and self._lookups[ref].task is asyncio.current_task():
                 del self._lookups[ref]
-        entry, known = _Entry(self._load_of(version_id), started_at), self._entries.get(ref)
-        if started_at > self._forgotten_at and (known is None or known.as_of < started_at):
+        entry, known = _Entry(self._load_of((meant.name, number)), started_at), self._entries.get(ref)
+        if started_at > self._changed_at and (known is None or known.as_of < started_at):
             # The entries stay in the order of their last use.
             self._entries.pop(ref, None)
             self._entries[ref] = entry
@@ -125,19 +141,19 @@ class ModelCache:
                 del self._entries[next(iter(self._entries))]
         return entry
 
-    def _load_of(self, version_id: str) -> asyncio.Task[Served]:
-        if (load := self._loads.get(version_id)) is None:
-            load = self._loads[version_id] = _in_background(self._load(version_id))
+    def _load_of(self, key: _Version) -> asyncio.Task[Served]:
+        if (load := self._loads.get(key)) is None:
+            load = self._loads[key] = _in_background(self._load(key))
             load.add_done_callback(lambda _: self._make_room())
         return load
 
-    async def _load(self, version_id: str) -> Served:
+    async def _load(self, key: _Version) -> Served:
         try:
-            version, baseline, stored = await self._reads.run(_read, version_id)
+            version, baseline, stored = await self._reads.run(_read, key)
             model = await asyncio.to_thread(artifact.load, stored)
         except Exception:
             # The next request tries again.
-            failed = self._loads.pop(version_id)
+            failed = self._loads.pop(key)
             self._entries = {ref: entry for ref, entry in self._entries.items() if entry.load is not failed}
             raise
         # Besides its arrays, a model keeps copies laid out for speed.
@@ -152,8 +168,8 @@ class ModelCache:
             del self._entries[next(iter(self._entries))]
 
 
-def _read(db: Session, version_id: str) -> tuple[VersionRecord, Baseline, bytes]:
-    version = service.find_by_id(db, version_id)
+def _read(db: Session, key: _Version) -> tuple[VersionRecord, Baseline, bytes]:
+    version = service.find(db, Reference(*key, None))
     return version, Baseline(**version.baseline), service.artifact_of(db, version)
 
 

@@ -85,14 +85,14 @@ def find_by_id(db: Session, version_id: str) -> VersionRecord:
     raise NotFoundError("The model has just been deleted.")
 
 
-def id_of(db: Session, reference: Reference) -> str:
+def number_of(db: Session, reference: Reference) -> int:
     """`find`, in the one small query that a serving process repeats."""
-    query = select(VersionRecord.id).where(VersionRecord.model == reference.name)
+    query = select(VersionRecord.version).where(VersionRecord.model == reference.name)
     if reference.version is None:
         query = query.join(VersionRecord.alias_records).where(AliasRecord.alias == (reference.alias or LIVE))
     else:
         query = query.where(VersionRecord.version == reference.version)
-    return db.scalar(query) or find(db, reference).id
+    return db.scalar(query) or find(db, reference).version
 
 
 def artifact_of(db: Session, version: VersionRecord) -> bytes:

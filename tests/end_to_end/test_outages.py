@@ -29,8 +29,10 @@ def with_iris(api):
 def test_while_postgres_is_frozen_calls_get_503_predictions_go_on_and_sigterm_works(tmp_path):
     with Postgres() as postgres, Service(postgres.new_database(), tmp_path) as service:
         api = with_iris(service.serve())
+        api.put("/models/iris/aliases/live", json={"version": 1}).raise_for_status()
         with frozen(postgres.processes()):
             endings, probes = burst(api, CALLS, 90)
+            assert api.predict("iris:1", [SETOSA])["predictions"] == ["setosa"]
             processes = family(api.process)
             api.process.terminate()
             assert api.process.wait(20) == 0

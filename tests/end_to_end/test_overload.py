@@ -64,21 +64,18 @@ def test_a_body_that_stalls_is_refused_and_leaves_no_file(service):
 def test_a_model_is_loaded_once_and_a_moved_alias_never_answers_with_the_old_one(fresh_api):
     api, server = fresh_api, psutil.Process(fresh_api.process.pid)
     # A model keeps its categories' names, which is a quick way to make a large one.
-    for length in (1, 100_000):
+    for length in (1, 500_000):
         rows = "".join(f"c{each}{'x' * length},{each % 2}\n" for each in range(40)) * 3
         api.upload(f"a,y\n{rows}", name="wide", types='{"a": "category"}')
         api.train(dataset="wide", **QUICK)
     size = len(api.get("/models/wide:2/artifact").content)
 
-    def look_and_predict(ref):
-        api.get("/jobs?limit=1").raise_for_status()
-        return api.predict(ref, [["?"]])["version"]
-
-    assert look_and_predict("wide") == 1
+    assert api.predict("wide", [["?"]])["version"] == 1
     before = server.io_counters().read_chars
     api.put("/models/wide/aliases/live", json={"version": 2})
-    with ThreadPoolExecutor(24) as pool:
-        assert set(pool.map(look_and_predict, ["wide", "wide:2", "wide@live"] * 8)) == {2}
+    refs = ("wide", "wide:2", "wide@live")
+    calls = [Call("POST /predict", '"version":2', {"model": ref, "rows": [["?"]]}) for ref in refs]
+    assert all(each.is_right for each in burst(api, [*calls, Call("GET /jobs?limit=1", "items")], 60)[0])
     # SQLite's pages are all that the process reads in bulk.
     assert 0.5 < (server.io_counters().read_chars - before) / size < 1.5
 
