@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from app.uploads import Upload
 
@@ -39,12 +40,19 @@ def file_response(path: Path, media_type: str, headers: Mapping[str, str] | None
     if (size := os.fstat(file.fileno()).st_size) <= _CHUNK_BYTES:
         with file:
             return Response(file.read(), headers=headers, media_type=media_type)
+    return _OpenFileResponse(file, {**(headers or {}), "Content-Length": str(size)}, media_type)
 
-    def chunks() -> Iterator[bytes]:
-        with file:
-            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
 
-    return StreamingResponse(chunks(), 200, {**(headers or {}), "Content-Length": str(size)}, media_type)
+class _OpenFileResponse(StreamingResponse):
+    """Closes the file however the reply ends, which frees its room on the disk."""
+
+    def __init__(self, file: BinaryIO, headers: Mapping[str, str], media_type: str) -> None:
+        super().__init__(iter(lambda: file.read(_CHUNK_BYTES), b""), 200, headers, media_type)
+        self._file = file
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._file:
+            await super().__call__(scope, receive, send)
 
 
 def attachment(filename: str) -> dict[str, str]:

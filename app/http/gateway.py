@@ -1,5 +1,6 @@
 """What every request passes through: its id, the key check, the bounds on its body, metrics and the log."""
 
+import asyncio
 import itertools
 import re
 import secrets
@@ -12,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.errors import UnavailableError
 from app.http import problems
 from app.http.bodies import BoundedBody, is_compressed
 from app.http.meters import count_request
@@ -71,6 +73,11 @@ class Gateway:
             else:
                 with structlog.contextvars.bound_contextvars(request_id=request_id.decode()):
                     await self._app(scope, receive, send_with_id)
+        except asyncio.CancelledError:
+            # uvicorn cuts off the requests that outlast its time for stopping.
+            if not status:
+                stopping = UnavailableError("The server is stopping. Try again shortly.")
+                await (await self._refusal(Request(scope), stopping))(scope, receive, send_with_id)
         except Exception as error:
             if not problems.is_expected(error):
                 _log.exception("Unexpected error", request_id=request_id.decode())

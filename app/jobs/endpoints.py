@@ -36,7 +36,6 @@ class JobStarter:
 
     request: Request
     response: Response
-    db: Database
     readers: StoreReaders
     wait: Wait = 0
     idempotency_key: IdempotencyKey = None
@@ -44,7 +43,7 @@ class JobStarter:
     async def start(self, planner: starting.Planner[Any], body: Body, path: str = "/jobs") -> Job:
         """200 if the job has ended, else 202."""
         job = await self.readers.run(starting.start, planner, body, self.idempotency_key)
-        job = await following.wait_for(self.db, job, self.wait)
+        job = await following.wait_for(self.request, job, self.wait)
         self.response.status_code = 202 if job.state in OPEN_STATES else 200
         self.response.headers["Location"] = location(self.request, f"{path}/{job.id}")
         return job
@@ -67,14 +66,14 @@ async def list_jobs(db: Database, pager: Paging, state: State | None = None) -> 
 
 
 @router.get("/jobs/{id}")
-async def get_job(job: Existing, db: Database, wait: Wait = 0) -> Job:
-    return await following.wait_for(db, job, wait)
+async def get_job(job: Existing, request: Request, wait: Wait = 0) -> Job:
+    return await following.wait_for(request, job, wait)
 
 
 @router.get("/jobs/{id}/events", response_class=EventSourceResponse)
-async def stream_job(job: Existing, db: Database) -> AsyncIterable[Job]:
+async def stream_job(job: Existing, request: Request) -> AsyncIterable[Job]:
     """The job as server-sent events: one now and one at each change, until it ends."""
-    async for later in following.follow(db, job, math.inf):
+    async for later in following.follow(request, job, math.inf):
         yield later
 
 

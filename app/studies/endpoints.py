@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.errors import ConflictError, NotFoundError
 from app.http.dependencies import Database
@@ -36,6 +36,7 @@ async def list_studies(db: Database, pager: Paging) -> Page[Study]:
 @router.get("/studies/{id}", response_model=Study, responses=CSV_TOO)
 async def get_study(
     id: Name,
+    request: Request,
     db: Database,
     as_csv: WantsCsv,
     wait: Wait = 0,
@@ -43,7 +44,7 @@ async def get_study(
 ) -> Any:
     study = await db.run(service.find, id)
     if wait and study.finished_at is None:
-        study = Study.model_validate(await wait_for(db, study, wait))
+        study = Study.model_validate(await wait_for(request, study, wait))
     if not as_csv:
         return study
     content = csv_bytes(service.table_of(_findings_of(study), table))

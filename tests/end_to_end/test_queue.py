@@ -3,6 +3,7 @@
 import os
 import signal
 
+import httpx
 import pytest
 from sqlalchemy import inspect, text
 
@@ -83,6 +84,22 @@ def test_a_cancel_frees_the_queue_a_study_holds_nothing_up_and_deleted_jobs_leav
     assert sample(api, "twinserve_job_seconds_count") == 3
 
 
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_a_grid_is_not_starved_and_a_caller_who_has_gone_is_not_waited_for(service):
+    api = service.serve("--job-slots", "0")
+    api.upload(DATA / "iris.csv")
+    grid, *later = (
+        api.post("/train", json=each).json()["id"]
+        for each in [SMALL_GRID, *[{"dataset": "iris", **QUICK}] * 5]
+    )
+    with pytest.raises(httpx.ReadTimeout):
+        api.get(f"/jobs/{grid}?wait=3600", headers={"X-Request-ID": "gone"}, timeout=0.3)
+    eventually(lambda: '"gone"' in service.log.read_text(), 20)
+    service.start("worker", "--job-slots", "1")
+
+    assert job_of(api, later[-1], wait=60)["started_at"] > job_of(api, grid, wait=60)["finished_at"]
+
+
 def test_an_unexpected_database_error_retries_the_step_or_fails_the_job_and_is_logged_without_sql(service):
     api = service.serve("--job-slots", "1")
     api.upload(DATA / "iris.csv")
@@ -132,7 +149,8 @@ def test_ctrl_c_during_osqp_puts_the_job_back_and_its_slot_is_no_longer_counted(
     job = start_job(api, dataset="slow", **ENDLESS)
     computing = compute_process(worker)
     # The signal reaches this process before its slot can act. Repeating it makes sure that one meets OSQP.
-    for _ in range(40):
+    spent = computing.cpu_times().user
+    while computing.cpu_times().user < spent + 6:
         computing.send_signal(signal.SIGINT)
         assert job_of(api, job, wait=0.1)["state"] == "running"
     os.killpg(worker.pid, signal.SIGINT)
