@@ -17,7 +17,7 @@ from core.estimators.base import PlaneClassifier
 from core.resources import memory_budget
 from core.tables.examples import Examples
 from core.training import pipeline
-from core.training.grid import Cell, GridSearch, cells_of
+from core.training.grid import Combination, GridSearch, combinations_of
 
 
 @cache
@@ -33,7 +33,7 @@ def algorithms() -> list[Algorithm]:
 
 
 def plan(context: Context, request: TrainRequest) -> jobs.Plan:
-    cells = cells_of(request.grid)
+    cells = combinations_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
     with context.sessions() as db:
         dataset = datasets.find(db, request.dataset)
@@ -50,7 +50,7 @@ def check_feasible(estimators: list[PlaneClassifier], examples: Examples, settin
         pipeline.check(estimators, examples)
 
 
-def estimator_of(request: TrainRequest, cell: Cell | None = None) -> PlaneClassifier:
+def estimator_of(request: TrainRequest, cell: Combination | None = None) -> PlaneClassifier:
     sources = [request.params, {"metric": request.metric} if request.metric else {}, cell or {}]
     for name, count in Counter(name for source in sources for name in source).items():
         if count > 1:

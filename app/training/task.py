@@ -22,7 +22,7 @@ from app.training.service import estimator_of
 from core.insights.drift import Baseline
 from core.tables.examples import Examples
 from core.training import pipeline
-from core.training.grid import GridSearch, cells_of
+from core.training.grid import GridSearch, combinations_of
 
 _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}
 _NO_SUSPECTS = "The search for suspect rows failed. The worker's log names the error, under the job's id."
@@ -30,7 +30,9 @@ _NO_SUSPECTS = "The search for suspect rows failed. The worker's log names the e
 
 def run_part(sessions: Sessions, job: JobRecord, index: int) -> list[float]:
     request, _, examples, _ = _load(sessions, job)
-    return GridSearch(estimator_of(request), examples, request.folds).score(cells_of(request.grid)[index])
+    return GridSearch(estimator_of(request), examples, request.folds).score(
+        combinations_of(request.grid)[index]
+    )
 
 
 def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
@@ -59,7 +61,7 @@ def _train(
 ) -> tuple[pipeline.Trained, list[GridCell]]:
     if not parts:
         return pipeline.train(estimator_of(request), examples, report), []
-    tried = list(zip(cells_of(request.grid), parts, strict=True))
+    tried = list(zip(combinations_of(request.grid), parts, strict=True))
     if not (scored := [(cell, part.result) for cell, part in tried if not part.error]):
         raise InvalidError(f"Every combination in the grid failed. The first: {parts[0].error}")
     grid = [

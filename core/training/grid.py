@@ -1,7 +1,8 @@
 """The paper's k-fold grid search, nested so that the metrics are not flattered by the choice.
 
-A cell is scored once on all rows, which chooses the model, and once without each fold of the metrics, which
-chooses the model that this fold measures. The fit that leaves out folds i and j serves both i and j.
+A combination is scored once on all rows, which chooses the model, and once within the training rows of each
+split of the metrics, which chooses the model that this split measures. The fit to the rows that splits i and
+j both train on serves both i and j.
 """
 
 import math
@@ -20,15 +21,15 @@ from core.evaluation.splitters import held_out_folds
 from core.tables.examples import Examples
 from core.training import pipeline
 
-MOST_CELLS = 2000
+MOST_COMBINATIONS = 2000
 
-Cell = dict[str, Any]
+Combination = dict[str, Any]
 
 
-def cells_of(grid: Mapping[str, Sequence[Any]]) -> list[Cell]:
-    if (count := math.prod(map(len, grid.values()))) > MOST_CELLS:
+def combinations_of(grid: Mapping[str, Sequence[Any]]) -> list[Combination]:
+    if (count := math.prod(map(len, grid.values()))) > MOST_COMBINATIONS:
         raise ParameterError(
-            f"The grid has {count:,} combinations, and the limit is {MOST_CELLS:,}. Thin it."
+            f"The grid has {count:,} combinations, and the limit is {MOST_COMBINATIONS:,}. Thin it."
         )
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
@@ -43,9 +44,9 @@ class GridSearch:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
         self._measuring = -(-pipeline.METRIC_ROWS * folds // len(labels))
 
-    def score(self, cell: Cell) -> list[float]:
-        """The cell's cross-validated `metric` on all rows, and then without each measuring fold."""
-        estimator, places = self._with(cell), range(len(self._folds))
+    def score(self, combination: Combination) -> list[float]:
+        """The combination's cross-validated `metric` on all rows, and then without each measuring fold."""
+        estimator, places = self._with(combination), range(len(self._folds))
 
         @cache
         def answers(*out: int) -> dict[int, pipeline.Answers]:
@@ -59,12 +60,14 @@ class GridSearch:
 
         return [score_without(), *map(score_without, places[: self._measuring])]
 
-    def train(self, scored: Sequence[tuple[Cell, list[float]]], report: pipeline.Report) -> pipeline.Trained:
+    def train(
+        self, scored: Sequence[tuple[Combination, list[float]]], report: pipeline.Report
+    ) -> pipeline.Trained:
         sign = -1 if self._estimator.metric == "log_loss" else 1
         winners = (sign * np.array([scores for _, scores in scored])).argmax(axis=0)
         final, *measuring = (self._with(scored[winner][0]) for winner in winners)
         return pipeline.train(final, self._examples, report, list(zip(self._folds, measuring, strict=False)))
 
-    def _with(self, cell: Cell) -> PlaneClassifier:
-        estimator: PlaneClassifier = clone(self._estimator).set_params(**cell)
+    def _with(self, combination: Combination) -> PlaneClassifier:
+        estimator: PlaneClassifier = clone(self._estimator).set_params(**combination)
         return estimator

@@ -10,7 +10,7 @@ from core import CWTELM, LSTELM
 from core.evaluation.splitters import held_out_folds
 from core.layers.outliers import is_typical
 from core.tables.examples import examples_of
-from core.training.grid import GridSearch, cells_of
+from core.training.grid import GridSearch, combinations_of
 from core.tuning import least_squares
 from core.tuning.basis import Basis, Workshop
 from tests.samples import blobs, table_of, with_constant
@@ -132,7 +132,7 @@ def test_a_grid_on_random_labels_flatters_its_winner_but_not_the_metrics():
         examples = examples_of(table_of(random.normal(size=(60, 5)), random.permutation(60) % 2), "y")
         fixed = {"layer": "sigmoid", "nodes": 3, "gain": 5, "scaling": "standard", "ridge": 0.01, "C": 1}
         search = GridSearch(LSTELM(**fixed, rule="nearest"), examples, folds=3)
-        scored = [(cell, search.score(cell)) for cell in cells_of({"random_state": range(15)})]
+        scored = [(cell, search.score(cell)) for cell in combinations_of({"random_state": range(15)})]
         best_scores.append(max(scores[0] for _, scores in scored))
         accuracies.append(search.train(scored, lambda *_: None).metrics.accuracy)
 
