@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 from core.arrays import Floats, Ints
 from core.encoding.encoder import Encoder
 from core.evaluation.noise import NoiseKind, add_noise
-from core.tables.examples import Examples, examples_of
+from core.training.examples import Examples, examples_of
 
 DIRTY_SHARE = 0.25
 

@@ -11,7 +11,7 @@ from app.reading.decimals import DecimalMarks
 from app.reading.inferring import infer_labels
 from app.storage.database import Sessions
 from core.errors import listing, quote
-from core.tables.examples import Examples, examples_of
+from core.training.examples import Examples, examples_of
 
 _LIKELY_CLASSES = 20
 

@@ -8,7 +8,7 @@ from app.datasets.schemas import Column
 from app.reading.sheet import SAMPLE_ROWS
 from core.encoding.features import MOST_LEVELS
 from core.errors import DataError, quote
-from core.tables.examples import examples_of
+from core.training.examples import examples_of
 
 _LIKE_A_QUANTITY = r"[0-9][.,:/][0-9]"
 

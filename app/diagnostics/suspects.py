@@ -20,8 +20,8 @@ from app.storage.database import Sessions
 from core.arrays import Floats, Ints
 from core.insights import suspects
 from core.tables.columns import as_floats, is_numeric
-from core.tables.examples import Examples
 from core.tables.labels import Label
+from core.training.examples import Examples
 from core.training.pipeline import Fitted
 
 Kind = Literal["label", "outlier"]

@@ -15,8 +15,8 @@ from core.errors import quote
 from core.estimators import catalogue, parameters
 from core.estimators.base import PlaneClassifier
 from core.resources import memory_budget
-from core.tables.examples import Examples
 from core.training import pipeline
+from core.training.examples import Examples
 from core.training.grid import Combination, GridSearch, combinations_of
 
 

@@ -20,8 +20,8 @@ from app.storage.database import Sessions
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
 from core.insights.drift import Baseline
-from core.tables.examples import Examples
 from core.training import pipeline
+from core.training.examples import Examples
 from core.training.grid import GridSearch, combinations_of
 
 _LIBRARIES = {name: installed(name) for name in ("twinserve", "numpy", "scipy", "osqp", "clarabel")}

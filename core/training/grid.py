@@ -18,8 +18,8 @@ from core.arrays import Mask
 from core.errors import DataError, ParameterError
 from core.estimators.base import PlaneClassifier
 from core.evaluation.splitters import held_out_folds
-from core.tables.examples import Examples
 from core.training import pipeline
+from core.training.examples import Examples
 
 MOST_COMBINATIONS = 2000
 

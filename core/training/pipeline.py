@@ -16,7 +16,7 @@ from core.evaluation.splitters import held_out_folds
 from core.insights.curves import Curves, curves_of
 from core.insights.importance import Importance, importances
 from core.models.model import Model
-from core.tables.examples import Examples
+from core.training.examples import Examples
 
 Report = Callable[[str, int, int], None]
 """Called with the stage, the steps done and the steps in all."""

@@ -7,8 +7,8 @@ import numpy as np
 from core.estimators.base import PlaneClassifier
 from core.evaluation.noise import NoiseKind, add_noise
 from core.evaluation.splitters import held_out_folds
-from core.tables.examples import Examples
 from core.training import pipeline
+from core.training.examples import Examples
 
 
 def cross_validate(

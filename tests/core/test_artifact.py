@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from core.errors import ArtifactError
 from core.estimators import catalogue
 from core.models import artifact
-from core.tables.examples import examples_of
+from core.training.examples import examples_of
 from core.training.pipeline import train
 from tests.samples import DATA
 

@@ -6,8 +6,8 @@ import pytest
 
 from core.estimators import catalogue
 from core.models import onnx_export
-from core.tables.examples import examples_of
 from core.training import pipeline
+from core.training.examples import examples_of
 from tests.samples import customers
 
 FRAME = customers(150)

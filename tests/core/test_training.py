@@ -8,7 +8,7 @@ from core import CWTELM, LSTELM
 from core.errors import DataError, SolverError
 from core.evaluation.metrics import measure
 from core.evaluation.splitters import held_out_folds
-from core.tables.examples import examples_of
+from core.training.examples import examples_of
 from core.training.pipeline import train
 from tests.samples import blobs, table_of
 

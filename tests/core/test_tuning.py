@@ -9,7 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from core import CWTELM, LSTELM
 from core.evaluation.splitters import held_out_folds
 from core.layers.outliers import is_typical
-from core.tables.examples import examples_of
+from core.training.examples import examples_of
 from core.training.grid import GridSearch, combinations_of
 from core.tuning import least_squares
 from core.tuning.basis import Basis, Workshop

@@ -12,7 +12,7 @@ from core.arrays import Ints
 from core.errors import DataError, quote, unknown
 from core.tables.columns import is_numeric
 from core.tables.labels import Label, merge_spellings
-from core.tables.leaks import leaking_columns
+from core.training.leaks import leaking_columns
 
 _FEW_CLASSES = 20
 _COUNTLESS = 5000
