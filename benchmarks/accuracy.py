@@ -88,9 +88,13 @@ def imbalanced(data: Path) -> Iterator[Row]:
     """Balanced accuracy, AUC and log loss where one class is rare."""
 
     def score(model: Any, split: Split) -> list[float]:
-        chances, truth = model.predict_proba(split.test_rows), split.test_labels
-        auc = roc_auc_score(truth[:, None] == np.unique(truth), chances)
-        return [balanced_accuracy_score(truth, model.predict(split.test_rows)), auc, log_loss(truth, chances)]
+        probabilities, truth = model.predict_proba(split.test_rows), split.test_labels
+        auc = roc_auc_score(truth[:, None] == np.unique(truth), probabilities)
+        return [
+            balanced_accuracy_score(truth, model.predict(split.test_rows)),
+            auc,
+            log_loss(truth, probabilities),
+        ]
 
     names = ["bank-additional", "Telco-Customer-Churn", "adult", "shuttle"]
     makers: Makers = {

@@ -13,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 from core.arrays import Floats, Ints
 from core.encoding.encoder import Encoder
 from core.evaluation.noise import NoiseKind, add_noise
+from core.evaluation.supervision import Supervision
 from core.training.examples import Examples, examples_of
 
 DIRTY_SHARE = 0.25
@@ -60,7 +61,7 @@ def splits(examples: Examples, seed: int = 0, noise: NoiseKind | None = None) ->
         features, labels = examples.features.take(kept), examples.labels[kept]
         if noise:
             features, labels = add_noise(noise, DIRTY_SHARE, features, labels, rng)
-        encode = Encoder.fit(features).encode_table
+        encode = Encoder.fit(features, Supervision.of(labels, examples.supervision.classes)).encode_table
         yield Split(encode(features), labels, encode(examples.features.take(held)), examples.labels[held])
 
 

@@ -74,7 +74,7 @@ def overhead(data: Path) -> Iterator[Row]:
         for file in [*sorted((data / "binary").glob("*.csv")), data / "large" / "magic.csv.gz"]:
             name = api.upload(file)["name"]
             examples, result = load(data, name), api.train(dataset=name)
-            rows = Encoder.fit(examples.features).encode_table(examples.features)
+            rows = Encoder.fit(examples.features, examples.supervision).encode_table(examples.features)
             served, bare = side_by_side(
                 partial(api.train, dataset=name), partial(CWTELM().fit, rows, examples.labels), rounds=3
             )

@@ -1,6 +1,7 @@
 """Finding wrong labels, beside cleanlab."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -18,7 +19,7 @@ from benchmarks.harness import Row, main
 from core import CWTELM
 from core.encoding.encoder import Encoder
 from core.evaluation.noise import add_noise
-from core.insights.suspects import doubt_labels
+from core.insights.suspects import score_labels
 
 _CLEANLAB: dict[str, Callable[[], Any]] = {
     "logistic regression": peers.logistic,
@@ -30,18 +31,19 @@ _RANKINGS = ("self_confidence", "normalized_margin")
 def _precisions(data: Path, name: str, seed: int) -> list[float]:
     examples = load(data, name)
     labels = add_noise("labels", 0.1, examples.features, examples.labels, np.random.default_rng(seed))[1]
-    rows = Encoder.fit(examples.features).encode_table(examples.features)
-    doubts = [doubt_labels(CWTELM().fit(rows, labels), rows, labels).scores]
+    supervision = replace(examples.supervision, labels=labels)
+    rows = Encoder.fit(examples.features, supervision).encode_table(examples.features)
+    scores = [score_labels(CWTELM().fit(rows, labels), rows, supervision).scores]
     for make in _CLEANLAB.values():
-        chances = cross_val_predict(
+        probabilities = cross_val_predict(
             make(),
             rows,
             labels,
             cv=StratifiedKFold(5, shuffle=True, random_state=seed),
             method="predict_proba",
         )
-        doubts += [-get_label_quality_scores(labels, chances, method=each) for each in _RANKINGS]
-    return [average_precision_score(labels != examples.labels, each) for each in doubts]
+        scores += [-get_label_quality_scores(labels, probabilities, method=each) for each in _RANKINGS]
+    return [average_precision_score(labels != examples.labels, each) for each in scores]
 
 
 def labels(data: Path) -> Iterator[Row]:

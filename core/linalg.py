@@ -1,10 +1,19 @@
-"""Solve with a Gram matrix plus a ridge."""
+"""The two pieces of linear algebra that most folders need."""
 
 import numpy as np
 from scipy.linalg import lapack
 
 from core.arrays import Floats
 from core.errors import SolverError
+
+
+def times(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix, in the matrix's precision. BLAS is twice as fast on a few vectors one by one."""
+    vectors = vectors.astype(matrix.dtype, copy=False)
+    if vectors.ndim == 2 and len(vectors) <= 6:
+        return np.array([np.dot(vector, matrix) for vector in vectors])
+    product: Floats = np.dot(vectors, matrix)
+    return product
 
 
 class Cholesky:

@@ -1,10 +1,13 @@
 """Data for the tests."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from core.evaluation.supervision import Supervision
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -27,6 +30,15 @@ def blobs_csv(**shape):
 
 def table_of(rows, labels):
     return pa.table({f"x{place}": column for place, column in enumerate(rows.T)} | {"y": labels})
+
+
+def supervision_of(labels, **changes):
+    return replace(Supervision.of(labels, np.unique(labels)), **changes)
+
+
+def hidden_of(fitted, rows):
+    """h(x) under a fitted estimator's scaler and layer."""
+    return fitted.layer_(fitted.predictor_.scorer.scaler(rows))
 
 
 def with_constant(rows):

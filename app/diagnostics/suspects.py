@@ -18,7 +18,7 @@ from app.schemas import Reply
 from app.storage import blobs
 from app.storage.database import Sessions
 from core.arrays import Floats, Ints
-from core.insights import suspects
+from core.insights import outlying, suspects
 from core.tables.columns import as_floats, is_numeric
 from core.tables.labels import Label
 from core.training.examples import Examples
@@ -50,15 +50,15 @@ class Suspects(Reply):
 def find(fitted: Fitted, examples: Examples, identifiers: pa.Table) -> dict[Kind, bytes]:
     """Each kind as an Arrow file, worst first. `identifiers` has all the dataset's rows."""
     classes = pa.array(examples.classes)
-    doubts = suspects.doubt_labels(
-        fitted.estimator, fitted.model.encoder.encode_table(examples.features), examples.labels
+    doubts = suspects.score_labels(
+        fitted.estimator, fitted.model.encoder.encode_table(examples.features), examples.supervision
     )
     names = [name for name in examples.features.column_names if is_numeric(examples.features[name])]
     numbers = np.reshape(
         [as_floats(examples.features[name]) for name in names], (len(names), len(examples.labels))
     )
-    deviations = suspects.deviations(numbers.T)
-    extremes = suspects.outlier_scores(deviations)
+    deviations = outlying.deviations(numbers.T)
+    extremes = outlying.outlier_scores(deviations)
 
     def stored(scores: Floats, worst: Ints, suggested: pa.Array, columns: list[list[str]]) -> bytes:
         rows = examples.row_numbers[worst]
@@ -74,11 +74,11 @@ def find(fitted: Fitted, examples: Examples, identifiers: pa.Table) -> dict[Kind
         )
 
     doubted = np.argsort(-doubts.scores, kind="stable")[:MOST_KEPT]
-    outlying = np.argsort(-extremes, kind="stable")[: min(np.count_nonzero(extremes), MOST_KEPT)]
-    faults = [[names[place] for place in suspects.faults_of(deviations[row])] for row in outlying]
+    extreme = np.argsort(-extremes, kind="stable")[: min(np.count_nonzero(extremes), MOST_KEPT)]
+    faults = [[names[place] for place in outlying.outlying_columns(deviations[row])] for row in extreme]
     return {
         "label": stored(doubts.scores, doubted, classes.take(doubts.suggested[doubted]), [[]] * len(doubted)),
-        "outlier": stored(extremes, outlying, pa.nulls(len(outlying), classes.type), faults),
+        "outlier": stored(extremes, extreme, pa.nulls(len(extreme), classes.type), faults),
     }
 
 

@@ -67,7 +67,7 @@ class Predictions:
         if type(rows) is not list or len(rows) > _SHARED_ROWS:
             model = served.model
             rows = query.codes(model.encoder, self._limits)
-            if len(rows) * max(model.encoder.width, *model.predictor.planes.shape) > _MOST_WORK:
+            if len(rows) * max(model.encoder.width, model.row_cost) > _MOST_WORK:
                 return None
         scores = await self._coalescer.score(served, rows, probabilities=query.probabilities)
         return query.answer(served, scores)

@@ -7,7 +7,7 @@ cannot change the result.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -27,6 +27,7 @@ from core.encoding.features import (
     plain_numbers,
 )
 from core.errors import DataError, listing, quote
+from core.evaluation.supervision import Supervision
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class Encoder:
     features: tuple[Feature, ...]
 
     @classmethod
-    def fit(cls, table: pa.Table) -> "Encoder":
+    def fit(cls, table: pa.Table, supervision: Supervision) -> "Encoder":
         """`table` must hold training rows only."""
-        return cls(tuple(map(fit_feature, table.schema, table.columns)))
+        return cls(tuple(map(partial(fit_feature, supervision), table.schema, table.columns)))
 
     @cached_property
     def names(self) -> list[str]:
@@ -49,8 +50,8 @@ class Encoder:
         return sum(feature.width for feature in self.features)
 
     @cached_property
-    def layout(self) -> "Layout":
-        return Layout(self.features)
+    def column_index(self) -> "ColumnIndex":
+        return ColumnIndex(self.features)
 
     @cached_property
     def is_all_numbers(self) -> bool:
@@ -89,32 +90,32 @@ class Encoder:
     def read_columns(self, columns: Sequence[Sequence[Any] | NDArray[Any]]) -> Floats:
         """Each feature's cells, in order. In an array of floats, NaN is a missing value."""
         codes = np.empty((len(self.features), len(columns[0])))
-        for place, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
+        for position, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
             if not isinstance(cells, np.ndarray):
-                codes[place] = feature.read_cells(cells)
+                codes[position] = feature.read_cells(cells)
             elif cells.dtype == object:
-                codes[place] = feature.read_cells(cells.tolist())
+                codes[position] = feature.read_cells(cells.tolist())
             else:
-                codes[place] = feature.read_column(
+                codes[position] = feature.read_column(
                     pa.chunked_array([cells.astype(float) if cells.dtype.kind == "f" else cells])
                 )
         return codes.T
 
     def expand(self, codes: Floats) -> Floats:
-        layout = self.layout
-        numbers = codes[:, layout.numbers] if layout.categories.size else codes
+        index = self.column_index
+        numbers = codes[:, index.numbers] if index.categories.size else codes
         # The maximum is NaN if any cell is, and is found without making an array.
-        if self.width == len(layout.numbers) and not math.isnan(numbers.max(initial=0)):
+        if self.width == len(index.numbers) and not math.isnan(numbers.max(initial=0)):
             return numbers
         is_missing = np.isnan(numbers)
-        numbers = np.where(is_missing, layout.medians, numbers)
-        angles = numbers[:, layout.cycled] * layout.frequencies
-        parts = np.hstack([numbers, is_missing[:, layout.flagged], np.sin(angles), np.cos(angles)])
+        numbers = np.where(is_missing, index.medians, numbers)
+        angles = numbers[:, index.cycled] * index.frequencies
+        parts = np.hstack([numbers, is_missing[:, index.flagged], np.sin(angles), np.cos(angles)])
         matrix = np.zeros((len(codes), self.width))
         matrix[:, : parts.shape[1]] = parts
-        levels = codes[:, layout.categories].astype(int)
+        levels = codes[:, index.categories].astype(int)
         row, column = np.nonzero(levels != OTHER)
-        matrix[row, parts.shape[1] + layout.level_starts[column] + levels[row, column]] = 1
+        matrix[row, parts.shape[1] + index.level_starts[column] + levels[row, column]] = 1
         return matrix
 
     def _in_order(self, row: Any, number: int) -> Sequence[Any]:
@@ -137,22 +138,26 @@ class Encoder:
             ) from None
 
 
-class Layout:
-    """The features as index arrays. `flagged` and `cycled` are places among the `numbers`."""
+class ColumnIndex:
+    """The features as index arrays. `flagged` and `cycled` are positions among the `numbers`."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
-        numbers = {place: each for place, each in enumerate(features) if isinstance(each, NumberFeature)}
-        categories = {place: each for place, each in enumerate(features) if isinstance(each, CategoryFeature)}
+        numbers = {
+            position: each for position, each in enumerate(features) if isinstance(each, NumberFeature)
+        }
+        categories = {
+            position: each for position, each in enumerate(features) if isinstance(each, CategoryFeature)
+        }
         cycles = [
-            (place, period)
-            for place, each in enumerate(numbers.values())
+            (position, period)
+            for position, each in enumerate(numbers.values())
             if isinstance(each, DateFeature)
             for period in each.periods
         ]
         self.numbers: Ints = np.array(list(numbers), int)
         self.medians: Floats = np.array([each.median for each in numbers.values()])
         self.flagged: Ints = np.flatnonzero([each.has_flag for each in numbers.values()])
-        self.cycled: Ints = np.array([place for place, _ in cycles], int)
+        self.cycled: Ints = np.array([position for position, _ in cycles], int)
         self.frequencies: Floats = np.array([2 * np.pi / period for _, period in cycles])
         self.categories: Ints = np.array(list(categories), int)
         self.level_starts: Ints = np.cumsum([0, *(each.width for each in categories.values())])

@@ -1,12 +1,12 @@
 """The kinds of column that a model reads, and what each learns from the training rows.
 
-A feature turns a cell into a code: a number, NaN for a missing one, or a category's place among the levels.
+A feature turns a cell into a code: a number, NaN for a missing one, or a category's index among the levels.
 """
 
 import math
 import struct
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 
 from core.arrays import Floats
 from core.errors import quote
+from core.evaluation.supervision import Supervision
 from core.tables import numbers
 from core.tables.cells import MISSING_MARKS, as_category, as_number, cell_error
 from core.tables.columns import as_floats, is_numeric
@@ -31,8 +32,10 @@ WRITING = ("unit", "decimal", "day_first")
 """The keys under which a field's metadata says how its file wrote it. The model expects the same again."""
 
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+"""A number such as 1.234, whose point may be a decimal mark or may part the thousands."""
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
+"""A day, a week and a year. A column gets those that it spans twice over, since one could be a trend."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,14 @@ class Feature(ABC):
     def read_column(self, column: pa.ChunkedArray) -> Floats:
         """Each distinct value is read once. In a table, NaN and the usual marks are missing values."""
         distinct = column.unique()
-        places, codes = pc.index_in(column, distinct).to_numpy(), []
+        indices, codes = pc.index_in(column, distinct).to_numpy(), []
         try:
             for cell in distinct.to_pylist():
                 is_missing = cell != cell or (isinstance(cell, str) and cell in MISSING_MARKS)
                 codes.append(self.code(None if is_missing else cell))
         except ValueError as error:
-            raise cell_error(int(np.argmax(places == len(codes))), self.name, str(error)) from None
-        by_row: Floats = np.array(codes, float)[places]
+            raise cell_error(int(np.argmax(indices == len(codes))), self.name, str(error)) from None
+        by_row: Floats = np.array(codes, float)[indices]
         return by_row
 
 
@@ -152,35 +155,31 @@ class CategoryFeature(Feature):
         return len(self.levels)
 
     def code(self, cell: Any) -> float:
-        return self._places.get(as_category(cell), OTHER)
+        return self._indices.get(as_category(cell), OTHER)
 
     def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
         # Most cells are a level as it stands. Only the others need to be respelt.
         with suppress(TypeError, ValueError):
-            places = self._places
-            return [places[cell] if cell in places else self.code(cell) for cell in cells]
+            indices = self._indices
+            return [indices[cell] if cell in indices else self.code(cell) for cell in cells]
         return super().read_cells(cells)
 
     @cached_property
-    def _places(self) -> dict[str | None, int]:
-        places: dict[str | None, int] = {level: place for place, level in enumerate(self.levels)}
+    def _indices(self) -> dict[str | None, int]:
+        indices: dict[str | None, int] = {level: index for index, level in enumerate(self.levels)}
         if set(self.levels) - {""} == {"false", "true"}:
-            places |= {"0": places["false"], "1": places["true"]}
-        return places | {None: places.get("", OTHER)}
+            indices |= {"0": indices["false"], "1": indices["true"]}
+        return indices | {None: indices.get("", OTHER)}
 
 
-def fit_feature(declared: pa.Field, column: pa.ChunkedArray) -> Feature:
+def fit_feature(supervision: Supervision, declared: pa.Field, column: pa.ChunkedArray) -> Feature:
     if not (is_numeric(column) or pa.types.is_timestamp(column.type)):
-        counts = category_counts(column)
-        frequent = sorted(counts, key=lambda level: (-counts[level], level))[:MOST_LEVELS]
-        # A category seen once can only be memorised.
-        return CategoryFeature(
-            declared.name, tuple(sorted([each for each in frequent if counts[each] > 1] or frequent[:1]))
-        )
+        return CategoryFeature(declared.name, _frequent_levels(column, supervision.weights))
     values = as_floats(column)
     writing = {key: (declared.metadata or {}).get(key.encode(), b"").decode() for key in WRITING}
-    present = values[~np.isnan(values)]
-    median = float(np.quantile(present, 0.5, method="lower")) if present.size else 0.0
+    is_present = ~np.isnan(values)
+    present = values[is_present]
+    median = _median(present, supervision.weights[is_present]) if present.size else 0.0
     has_flag = 0 < len(present) < len(values)
     if is_numeric(column):
         return NumberFeature(
@@ -202,8 +201,21 @@ def plain_numbers(cells: Sequence[Any]) -> Floats | None:
     return None
 
 
-def category_counts(column: pa.ChunkedArray) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for cell, count in zip(*(each.to_pylist() for each in column.value_counts().flatten()), strict=True):
-        counts[as_category(cell)] += count
-    return counts
+def _median(values: Floats, weights: Floats) -> float:
+    """The lower one, which is a value of the column."""
+    # Weights make NumPy sort, where it would otherwise only partition.
+    unequal = weights if np.ptp(weights) else None
+    return float(np.quantile(values, 0.5, method="inverted_cdf", weights=unequal))
+
+
+def _frequent_levels(column: pa.ChunkedArray, weights: Floats) -> tuple[str, ...]:
+    distinct = column.unique()
+    indices = pc.index_in(column, distinct).to_numpy()
+    counts, sizes = Counter[str](), defaultdict[str, float](float)
+    totals = np.bincount(indices).tolist(), np.bincount(indices, weights).tolist()
+    for level, count, size in zip(map(as_category, distinct.to_pylist()), *totals, strict=True):
+        counts[level] += count
+        sizes[level] += size
+    frequent = sorted(sizes, key=lambda level: (-sizes[level], level))[:MOST_LEVELS]
+    # A category seen once can only be memorised.
+    return tuple(sorted([level for level in frequent if counts[level] > 1] or frequent[:1]))

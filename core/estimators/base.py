@@ -3,7 +3,9 @@
 import secrets
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,23 +16,29 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from core import resources
-from core.arrays import Floats, Ints
-from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote, unknown
+from core.arrays import Floats
+from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote
 from core.estimators import parameters
-from core.layers.base import LayerName
-from core.layers.hidden import Design, Precision, block_rows
+from core.estimators.class_weights import class_weights
+from core.evaluation.splitters import Split
+from core.evaluation.supervision import Supervision
+from core.layers.base import LayerConfig
+from core.layers.catalogue import LAYERS
+from core.layers.factory import LayerFactory
+from core.layers.hidden import HiddenMatrix, Precision, block_rows
+from core.layers.training_rows import TrainingRows
 from core.models.predictor import Predictor
-from core.models.rules import Readout
+from core.models.rules import DecisionRule
 from core.solvers.solution import Solution
-from core.tables.cells import as_category
 from core.tuning import effort
-from core.tuning.basis import Basis, Workshop
-from core.tuning.goals import stakes_of
-from core.tuning.search import BasisSearch
-from core.tuning.shapes import Shape, candidate_shapes
-from core.tuning.trials import best_trial
+from core.tuning.candidates import Params, candidates
+from core.tuning.criteria import metric_weights
+from core.tuning.layer_search import LayerSearch
+from core.tuning.objective_search import Trial, best_trial
+from core.tuning.plain_fit import PlainFit
 
 ROUGH_TOL = 1e-3
+"""For planes that only score held-out rows. What is left of J then moves a score less than sampling does."""
 _THREADED_FROM = 3000
 """Rows × classes. Below it, threads would mostly wait for the interpreter's lock."""
 _SINGLE_TOL = 1e-6
@@ -60,28 +68,26 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     max_iter: parameters.MaxIter = 1000
     random_state: parameters.Seed = 0
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear", "sigmoid", "sparse", "greedy")
-    margin_width: ClassVar[float] = 1
-    """How far apart the objective wants a plane's values on its own rows and on the others."""
+    tuned_layers: ClassVar[Collection[str]] = LAYERS.keys()
 
     @abstractmethod
-    def _solve(self, design: Design, shape: Shape, *, final: bool, start: Floats | None) -> Solution:
-        """Find the planes. Those that are not `final` only score held-out rows, so they may be rough."""
+    def _solve(self, hidden: HiddenMatrix, params: Params, *, rough: bool, start: Floats | None) -> Solution:
+        """Find the planes, from `start` if that helps."""
 
     @abstractmethod
-    def _readout(self, shape: Shape) -> Readout: ...
-
-    def _shapes(self, given: dict[str, Any]) -> list[Shape]:
-        """The settings of the objective to choose among."""
-        return candidate_shapes(given, self.margin_width)
-
-    def _retreat(self, shape: Shape) -> Shape | None:
-        """A setting to fall back on when a plane has collapsed, if the user left room for one."""
-        return None
+    def _decision_rule(self, params: Params, classes: int) -> DecisionRule: ...
 
     @abstractmethod
-    def _grams(self, rows: int, classes: int) -> float:
+    def _grams(self, params: Params, rows: int, classes: int) -> float:
         """About how many Gram matrices' worth of work a fit takes."""
+
+    def _settings(self, given: dict[str, Any], rows: int) -> list[Params]:
+        """The settings of the objective to choose among, the usual one first."""
+        return candidates(given, parameters.tuned(type(self)), rows)
+
+    def _fallback(self, params: Params) -> Params | None:
+        """A setting to try when a plane has collapsed, if the user left room for one."""
+        return None
 
     def _working_bytes(self, rows: int, width: int, classes: int) -> int:
         """Memory that a fit needs besides H, which can be remade block by block."""
@@ -100,10 +106,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                     f'Parameter "{name}" has {len(value)} values for {len(classes)} classes. '
                     "Give one value, or one for each class."
                 )
-        self._class_weights(classes, np.ones(len(classes)))
+        class_weights(self.class_weight, classes, np.ones(len(classes)))
         nodes = given["nodes"] or effort.LEAST_NODES
-        widths = {"linear": columns, "rbf": min(nodes, rows)}
-        width = 1 + max(widths.get(layer, nodes) for layer in self._layers(columns))
+        width = 1 + max(LAYERS[each].node_count(nodes, rows, columns) for each in self._layers(rows, columns))
         if (needed := self._working_bytes(rows, width, len(classes))) > resources.budget():
             raise TooLargeError(
                 f"This fit ({rows:,} rows, {width - 1:,} nodes, {len(classes):,} classes) needs "
@@ -115,20 +120,42 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         rows, targets = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(targets)
         classes, labels = np.unique(targets, return_inverse=True)
-        self.fit_labels(rows, labels, classes)
+        self.fit_matrix(rows, Supervision.of(labels, classes))
         if not self.converged_:
             warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
         return self
 
-    def fit_labels(self, rows: Floats, labels: Ints, classes: NDArray[Any]) -> None:
-        """`fit` for a finite matrix and each row's place in `classes`. The caller must read `converged_`."""
+    def fit_matrix(self, rows: Floats, supervision: Supervision) -> None:
+        """`fit` for a finite matrix, with any weights and splitter. The caller must read `converged_`."""
+        classes = supervision.classes
         self.check(len(rows), rows.shape[1], classes)
         given = parameters.validate(type(self), self.get_params())
         if self.random_state is None:
             given["random_state"] = secrets.randbits(32)
-        self.classes_, weights = classes, self._class_weights(classes, np.bincount(labels))[labels]
+        by_class = class_weights(self.class_weight, classes, supervision.class_sizes)
+        weighted = replace(supervision, weights=supervision.weights * by_class[supervision.labels])
+        factory = LayerFactory(TrainingRows(rows, weighted, given["random_state"]))
         with resources.own_threads(wanted=len(rows) * len(classes) >= _THREADED_FROM):
-            self._fit(given, Workshop(rows, labels, weights, given["random_state"]))
+            config = self._tune_layer(factory, given)
+            trial, fit = self._tune_and_fit(factory, config, given | asdict(config))
+
+        solution = fit.solution
+        self.classes_, self.params_ = classes, vars(trial.params)
+        self.layer_, self.planes_, self.objective_path_ = fit.layer, solution.planes, solution.path
+        self.solver_, self.converged_, self.n_iter_ = solution.solver, solution.converged, len(solution.path)
+        self.predictor_ = Predictor(fit.scorer(), trial.calibration, self.rule)
+
+    def fit_plain(
+        self, hidden: HiddenMatrix, params: Params, *, rough: bool = False, start: Floats | None = None
+    ) -> PlainFit:
+        """The planes for these parameters, with no search and no calibration. The estimator is not changed.
+
+        `rough` planes are good enough to score held-out rows.
+        """
+        solution = self._solve(hidden, params, rough=rough, start=start)
+        return PlainFit(
+            hidden.scaler, hidden.layer, solution, self._decision_rule(params, len(hidden.classes))
+        )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         rows = self._rows(X)
@@ -145,85 +172,61 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def _rows(self, X: ArrayLike) -> Floats:
-        # scikit-learn's checks cost five times what one row does, and a plain matrix needs none of them.
-        if type(X) is np.ndarray and self._is_plain(X):
+        # scikit-learn's checks cost five times what one row does, and a finite matrix needs none of them.
+        if type(X) is np.ndarray and self._needs_no_checks(X):
             return X
         check_is_fitted(self, "predictor_")
         rows: Floats = validate_data(self, X, dtype=np.float64, reset=False)
         return rows
 
-    def _is_plain(self, rows: NDArray[Any]) -> bool:
+    def _needs_no_checks(self, rows: NDArray[Any]) -> bool:
         if not hasattr(self, "predictor_") or hasattr(self, "feature_names_in_"):
             return False
-        fits = rows.dtype == np.float64 and rows.shape[1:] == self.predictor_.scaler.centre.shape
+        fits = rows.dtype == np.float64 and rows.shape[1:] == self.predictor_.scorer.scaler.centre.shape
         return fits and len(rows) > 0 and bool(np.isfinite(rows).all())
 
-    def _class_weights(self, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
-        if not isinstance(self.class_weight, dict):
-            return np.ones(len(classes)) if self.class_weight is None else counts.mean() / counts
-        # JSON can only key an object by text.
-        names = classes.tolist()
-        index = {
-            key: place for place, name in enumerate(names) for key in (as_category(name), str(name), name)
-        }
-        weights = np.ones(len(classes))
-        for label, weight in self.class_weight.items():
-            if label not in index:
-                raise ParameterError(
-                    f'Parameter "class_weight": {unknown("class", str(label), map(str, classes))}'
-                )
-            weights[index[label]] = weight
-        return weights
+    def _layers(self, rows: int, columns: int) -> list[str]:
+        if self.layer:
+            return [self.layer]
+        return [name for name in self.tuned_layers if LAYERS[name].suits(rows, columns)]
 
-    def _fit(self, given: dict[str, Any], workshop: Workshop) -> None:
-        rows, classes = len(workshop.rows), len(self.classes_)
-        open_basis = Basis(**{each.name: given[each.name] for each in fields(Basis)})
-        stakes = stakes_of(self.metric, workshop.labels, workshop.weights)
-        layers, most_nodes = self._layers(workshop.rows.shape[1]), self._most_nodes(rows, classes)
-        basis = BasisSearch(workshop, open_basis, layers, stakes, most_nodes).run()
-        scaler, layer = workshop.scaler(basis.scaling), workshop.layer(basis)
-        room = resources.budget() - self._working_bytes(rows, layer.width, classes)
-        precision: Precision = "double" if self.tol < _SINGLE_TOL else "by size"
-        sample = workshop.trial_rows()
-        folds = [held[sample] for held in workshop.folds(basis)]
-
-        shapes = self._shapes(given | asdict(basis))[: effort.shapes_to_try(rows, layer.width, classes)]
-        while True:
-            design = workshop.design(scaler, layer, sample, room, precision)
-            trial = best_trial(self._fit_fold, shapes, design, folds, self.metric)
-            if len(design.labels) < rows:
-                del design  # to free its room first
-                design = workshop.design(scaler, layer, slice(None), room, precision)
-            try:
-                solution = self._solve(design, trial.shape, final=True, start=trial.start)
-                break
-            except CollapseError:
-                if (safer := self._retreat(trial.shape)) is None:
-                    raise
-                shapes = [safer]
-
-        self.layer_, self.planes_, self.objective_path_ = layer, solution.planes, solution.path
-        self.solver_, self.converged_, self.n_iter_ = solution.solver, solution.converged, len(solution.path)
-        chosen = given | asdict(basis) | asdict(trial.shape)
-        self.params_ = {name: chosen[name] for name in given}
-        planes, readout = layer.unmixed(self.planes_), self._readout(trial.shape)
-        self.predictor_ = Predictor(scaler, layer.nodes, planes, readout, trial.calibration, self.rule)
-
-    def _fit_fold(self, design: Design, shape: Shape) -> tuple[Floats, Readout]:
-        return self._solve(design, shape, final=False, start=None).planes, self._readout(shape)
-
-    def _layers(self, columns: int) -> list[LayerName]:
-        affordable = [
-            each for each in self.tuned_layers if each != "linear" or columns <= effort.MOST_LINEAR_COLUMNS
-        ]
-        return [self.layer] if self.layer else affordable
-
-    def _most_nodes(self, rows: int, classes: int) -> int:
-        """The most that tuning may choose, in the time and the memory that there are."""
-        nodes = effort.most_nodes(rows, self._grams(rows, classes))
+    def _tune_layer(self, factory: LayerFactory, given: dict[str, Any]) -> LayerConfig:
+        (rows, columns), supervision = factory.data.rows.shape, factory.data.supervision
+        classes = len(supervision.classes)
+        nodes = effort.most_nodes(rows, self._grams(self._settings(given, rows)[0], rows, classes))
+        # The other half of the budget is for the hidden matrix.
         while (
             nodes > effort.LEAST_NODES
             and self._working_bytes(rows, nodes + 1, classes) > resources.budget() / 2
         ):
             nodes = max(nodes * 3 // 4, effort.LEAST_NODES)
-        return nodes
+        config = LayerConfig(**{each.name: given[each.name] for each in fields(LayerConfig)})
+        weights = metric_weights(self.metric, supervision.labels, supervision.weights)
+        return LayerSearch(factory, config, self._layers(rows, columns), weights, nodes).run()
+
+    def _tune_and_fit(
+        self, factory: LayerFactory, config: LayerConfig, given: dict[str, Any]
+    ) -> tuple[Trial, PlainFit]:
+        rows, classes = len(factory.data.rows), len(factory.data.supervision.classes)
+        layer, splits = factory.layer(config), factory.splits(config)
+        cache_bytes = resources.budget() - self._working_bytes(rows, layer.width, classes)
+        precision: Precision = "double" if self.tol < _SINGLE_TOL else "by size"
+        hidden_matrix = partial(factory.hidden_matrix, config.scaling, layer, cache_bytes, precision)
+        if (sample := effort.trial_rows(factory.data)) is not None:
+            splits = [Split(split.train[sample], split.test[sample]) for split in splits]
+
+        settings = self._settings(given, rows)
+        if not effort.affords_settings(rows, layer.width, classes):
+            del settings[1:]
+        while True:
+            hidden = hidden_matrix(sample)
+            trial = best_trial(partial(self.fit_plain, rough=True), settings, hidden, splits, self.metric)
+            if sample is not None:
+                del hidden  # to free its memory first
+                hidden = hidden_matrix()
+            try:
+                return trial, self.fit_plain(hidden, trial.params, start=trial.start)
+            except CollapseError:
+                if (fallback := self._fallback(trial.params)) is None:
+                    raise
+                settings = [fallback]

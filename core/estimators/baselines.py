@@ -1,27 +1,29 @@
 """The CWTELM paper's single-plane baselines, with labels y = ±1."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from core.estimators import parameters
 from core.estimators.reweighted import ReweightedClassifier
-from core.models.rules import Readout, Separators
-from core.objectives.distances import Penalty, Squared
+from core.models.rules import DecisionRule, SignRule
+from core.objectives.distances import Squared
 from core.objectives.losses import OneSided, Welsch
 from core.objectives.objective import Objective
-from core.tuning.shapes import Shape
+from core.objectives.penalty import Penalty
+from core.tuning.candidates import Params, Tuned
 
 
 class SinglePlane(ReweightedClassifier):
     """One plane for two classes, and one for each class when there are more."""
 
-    def _objective(self, shape: Shape) -> Objective:
-        owners = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.array([1])
-        return Objective(*self.penalties(shape), owners, np.ones(len(owners)), shape.ridge, target=1)
+    def _objective(self, params: Params, classes: int) -> Objective:
+        owners = np.arange(classes) if classes > 2 else np.array([1])
+        return Objective(*self.penalties(params), owners, np.ones(len(owners)), params.ridge, target=1)
 
-    def _readout(self, shape: Shape) -> Readout:
-        return Separators()
+    def _decision_rule(self, params: Params, classes: int) -> DecisionRule:
+        return SignRule()
 
 
 class ELM(SinglePlane):
@@ -30,7 +32,7 @@ class ELM(SinglePlane):
     Minimises Σ(y − f)² + ridge ‖β‖².
     """
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
         return Squared(), Squared()
 
 
@@ -41,9 +43,8 @@ class CHELM(SinglePlane):
     Minimises Σ 2σ²(1 − exp(−max(0, 1 − yf)²/2σ²)) + ridge ‖β‖².
     """
 
-    sigma: parameters.Sigma = None
+    # The two labels lie twice as far apart as a twin's targets, so the widths to try are doubled.
+    sigma: Annotated[parameters.Sigma, Tuned(1.0, lenient=2.0)] = None
 
-    margin_width = 2
-
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return OneSided(Welsch(shape.sigma)), OneSided(Welsch(shape.sigma))
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return OneSided(Welsch(params.sigma)), OneSided(Welsch(params.sigma))

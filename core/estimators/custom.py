@@ -7,9 +7,10 @@ from pydantic import Field
 
 from core.estimators import parameters
 from core.estimators.twins import Twin
-from core.objectives.distances import Capped, Penalty, Squared, power
+from core.objectives.distances import Capped, Squared, power
 from core.objectives.losses import Adaptive, Hinge, OneSided, Welsch
-from core.tuning.shapes import Shape
+from core.objectives.penalty import Penalty
+from core.tuning.candidates import Params
 
 Distance = Annotated[
     Literal["squared", "absolute", "power", "capped_squared", "capped_absolute", "capped_power"],
@@ -37,24 +38,29 @@ class TwinClassifier(Twin):
     theta: parameters.Theta = None
     loss_cap: parameters.LossCap = None
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
         is_capped = self.distance.startswith("capped_")
-        return Capped(power(shape.p), shape.caps) if is_capped else power(shape.p), self._loss(shape)
+        return Capped(power(params.p), params.cap) if is_capped else power(params.p), self._loss(params)
 
-    def _shapes(self, given: dict[str, Any]) -> list[Shape]:
+    def _settings(self, given: dict[str, Any], rows: int) -> list[Params]:
         p = {"squared": 2.0, "absolute": 1.0}.get(self.distance.removeprefix("capped_"), given["p"])
-        return super()._shapes(given | {"p": p})
+        settings = super()._settings(given | {"p": p}, rows)
+        # Settings that differ only in a parameter that these penalties do not read are one.
+        distinct: dict[str, Params] = {}
+        for params in settings:
+            distinct.setdefault(repr((self.penalties(params), params.C)), params)
+        return list(distinct.values())
 
-    def _loss(self, shape: Shape) -> Penalty:
+    def _loss(self, params: Params) -> Penalty:
         name = self.loss.removeprefix("capped_")
         if name == "hinge" and self.slack == "inequality":
-            return Hinge() if name == self.loss else Hinge(cap=shape.loss_cap)
+            return Hinge() if name == self.loss else Hinge(cap=params.loss_cap)
         loss = {
             "squared": Squared(),
             "hinge": power(1),
-            "adaptive": Adaptive(shape.theta),
-            "welsch": Welsch(shape.sigma),
+            "adaptive": Adaptive(params.theta),
+            "welsch": Welsch(params.sigma),
         }[name]
         if name != self.loss:
-            loss = Capped(loss, shape.loss_cap)
+            loss = Capped(loss, params.loss_cap)
         return OneSided(loss) if self.slack == "inequality" else loss

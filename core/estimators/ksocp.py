@@ -1,6 +1,7 @@
 """Twin-KSOCP, from "A robust formulation for twin multiclass support vector machine"."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -10,18 +11,18 @@ from core.arrays import Floats, Ints
 from core.errors import CollapseError, quote
 from core.estimators import parameters
 from core.estimators.base import ROUGH_TOL, PlaneClassifier
-from core.layers.base import LayerName
-from core.layers.hidden import Design
-from core.models.rules import Pairs
+from core.layers.hidden import HiddenMatrix
+from core.models.rules import PairwiseRule
 from core.solvers import cone
 from core.solvers.moments import ClassMoments
 from core.solvers.solution import Descent, Solution
-from core.tuning.shapes import Shape
+from core.tuning.candidates import Params
 
 _LEAST_GAP = 1e-3
 """A plane counts as constant if its own class lies less than this above its opponent, on average."""
 _LEAST_ETA = 1e-5
 _LEAST_RIDGE = 1e-3
+"""A plane that is still constant at these values has classes whose means coincide, and no less would help."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -39,41 +40,42 @@ class TwinKSOCP(PlaneClassifier):
     eta: parameters.Eta = None
     band: parameters.Band = None
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear")
+    tuned_layers: ClassVar[Collection[str]] = ("rbf", "linear")
 
-    def _readout(self, shape: Shape) -> Pairs:
-        return Pairs(len(self.classes_), shape.band)
+    def _decision_rule(self, params: Params, classes: int) -> PairwiseRule:
+        return PairwiseRule(classes, params.band)
 
-    def _solve(self, design: Design, shape: Shape, *, final: bool, start: Floats | None) -> Solution:
-        moments = ClassMoments(design, len(self.classes_))
-        eta = np.full(2, shape.eta)
+    def _solve(self, hidden: HiddenMatrix, params: Params, *, rough: bool, start: Floats | None) -> Solution:
+        moments, classes = ClassMoments(hidden), hidden.classes
+        eta = np.full(2, params.eta)
         kappa = np.sqrt(eta / (1 - eta))
-        tol = self.tol if final else max(self.tol, ROUGH_TOL)
+        tol = max(params.tol, ROUGH_TOL) if rough else params.tol
 
         def solve(pair: Ints) -> Descent:
             own, opponent = pair
             cones = [cone.Cone(*moments.of(opponent), kappa[0], margin=1)]
-            if len(self.classes_) > 2:
-                cones.append(cone.Cone(*moments.outside(own, opponent), kappa[1], margin=1 - shape.band))
-            descent = cone.descend(moments.gram(own), shape.ridge, cones, tol, self.max_iter)
-            if final and descent.plane @ (moments.means[own] - moments.means[opponent]) < _LEAST_GAP:
+            if len(classes) > 2:
+                cones.append(cone.Cone(*moments.outside(own, opponent), kappa[1], margin=1 - params.band))
+            descent = cone.descend(moments.gram(own), params.ridge, cones, tol, params.max_iter)
+            if not rough and descent.plane @ (moments.means[own] - moments.means[opponent]) < _LEAST_GAP:
                 raise CollapseError(
-                    f"With eta={shape.eta}, the plane of class {quote(self.classes_[own])} against "
-                    f"{quote(self.classes_[opponent])} is constant: the classes overlap too much for that "
+                    f"With eta={params.eta}, the plane of class {quote(classes[own])} against "
+                    f"{quote(classes[opponent])} is constant: the classes overlap too much for that "
                     "guarantee. Lower eta or ridge, or choose another algorithm."
                 )
             return descent
 
-        return Solution(list(resources.spread(solve, self._readout(shape).pairs)), "clarabel")
+        pairs = self._decision_rule(params, len(classes)).pairs
+        return Solution(list(resources.spread(solve, pairs)), "clarabel")
 
-    def _retreat(self, shape: Shape) -> Shape | None:
-        if self.eta is None and (eta := float(np.max(shape.eta))) > _LEAST_ETA:
-            return replace(shape, eta=eta**2 / 2)
-        if self.ridge is None and shape.ridge > _LEAST_RIDGE:
-            return replace(shape, ridge=shape.ridge / 30)
+    def _fallback(self, params: Params) -> Params | None:
+        if self.eta is None and (eta := float(np.max(params.eta))) > _LEAST_ETA:
+            return Params(**vars(params) | {"eta": eta**2 / 2})
+        if self.ridge is None and params.ridge > _LEAST_RIDGE:
+            return Params(**vars(params) | {"ridge": params.ridge / 30})
         return None
 
-    def _grams(self, rows: int, classes: int) -> float:
+    def _grams(self, params: Params, rows: int, classes: int) -> float:
         # A cone program's factorisations cost about as much as a Gram matrix of 10,000 rows.
         return 4 + classes**2 * 10_000 / rows
 

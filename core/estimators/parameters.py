@@ -1,19 +1,32 @@
-"""Every parameter's range and meaning. Estimators, request validation and `/algorithms` all follow this."""
+"""Every parameter's range, meaning and values to try. Estimators, validation and `/algorithms` follow this.
+
+The other classes' margin lies 1 from a plane. So the usual values make an objective ignore a row that lies
+among another class, and the lenient ones a row that lies beyond it.
+"""
 
 import dataclasses
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, create_model
+from pydantic_core import core_schema
 
 from core.errors import ParameterError, quote, unknown
 from core.evaluation.metrics import MetricName
-from core.layers.base import LayerName
+from core.layers.catalogue import LAYERS
 from core.layers.scaling import ScalingName
 from core.models.predictor import RuleName
 from core.solvers.planes import SolverName
+from core.tuning.candidates import Tuned, Value
 
+
+def _cap_at(residual: float) -> Value:
+    """The cap that ignores a row this far from its plane. An algorithm with no p has the distance |r|."""
+    return lambda params: round(residual ** params.get("p", 1), 4)
+
+
+LayerName = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema(list(LAYERS)))]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -29,24 +42,34 @@ Ridge = Annotated[Positive | None, Field(description="Weight of ‖β‖².")]
 Tradeoff = Annotated[
     Positive | list[Positive] | None,
     Field(description="Weight of the loss beside the distance: one value, or one for each class."),
+    Tuned(1.0, fine=(2.0,)),
 ]
 Exponent = Annotated[
-    Annotated[float, Field(gt=0, le=2)] | None, Field(description="Exponent of the distance |r|ᵖ.")
+    Annotated[float, Field(gt=0, le=2)] | None,
+    Field(description="Exponent of the distance |r|ᵖ."),
+    Tuned(2.0, fine=(1.5,)),
 ]
 Cap = Annotated[
     Positive | list[Positive] | None,
     Field(description="Largest distance that a row can cost: one value, or one for each class."),
+    Tuned(_cap_at(0.8), lenient=_cap_at(1.2)),
 ]
-Sigma = Annotated[Positive | None, Field(description="Width of the Welsch loss.")]
-Theta = Annotated[Positive | None, Field(description="Where the adaptive loss turns from ξ² to ξ.")]
-LossCap = Annotated[Positive | None, Field(description="Largest loss that a row can cost.")]
+Sigma = Annotated[Positive | None, Field(description="Width of the Welsch loss."), Tuned(0.5, lenient=1.0)]
+Theta = Annotated[
+    Positive | None, Field(description="Where the adaptive loss turns from ξ² to ξ."), Tuned(1.0, fine=(0.3,))
+]
+LossCap = Annotated[
+    Positive | None, Field(description="Largest loss that a row can cost."), Tuned(1.0, lenient=2.0)
+]
 Eta = Annotated[
     Share | Annotated[list[Share], Field(min_length=2, max_length=2)] | None,
     Field(description="Least share of rows beyond the margin: one value, or the opponent's and the rest's."),
+    Tuned(0.6, lenient=0.85, fine=(0.3,)),
 ]
 Band = Annotated[
     Annotated[float, Field(ge=0, lt=1)] | None,
     Field(description="How much nearer than its opponent the remaining classes may come to a plane."),
+    Tuned(0.5, fine=(0.2,)),
 ]
 Solver = Annotated[SolverName, Field(description="The route to the planes.")]
 Rule = Annotated[RuleName, Field(description="Take the most probable class, or decide as the papers do.")]
@@ -62,9 +85,20 @@ Seed = Annotated[
 ]
 
 
-@cache
+def tuned(estimator: type) -> dict[str, Tuned]:
+    """The values to try for each parameter that declares some. Its last declaration counts."""
+    fields = model_of(estimator).model_fields
+    return {name: each for name in fields for each in fields[name].metadata if isinstance(each, Tuned)}
+
+
 def model_of(estimator: type) -> type[BaseModel]:
     """The parameters of an estimator class, as a pydantic model."""
+    return _model_of(estimator, tuple(LAYERS))
+
+
+@cache
+def _model_of(estimator: type, _layers: tuple[str, ...]) -> type[BaseModel]:
+    """The layers' names are part of the model, and so of the cache's key."""
     fields: dict[str, Any] = {each.name: (each.type, each.default) for each in dataclasses.fields(estimator)}
     return create_model(estimator.__name__, __config__=ConfigDict(allow_inf_nan=False), **fields)
 

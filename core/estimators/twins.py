@@ -5,15 +5,16 @@ Pattern Classification", which introduces CWTELM and FCWTELM and reviews the oth
 is the algorithm's summary in `/algorithms`.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
 from core.estimators import parameters
 from core.estimators.reweighted import ReweightedClassifier
-from core.layers.base import LayerName
-from core.objectives.distances import Capped, Penalty, Squared, power
+from core.objectives.distances import Capped, Squared, power
 from core.objectives.losses import Adaptive, Hinge, OneSided, Welsch
-from core.tuning.shapes import Shape
+from core.objectives.penalty import Penalty
+from core.tuning.candidates import Params
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,8 +33,8 @@ class CWTELM(Twin):
     cap: parameters.Cap = None
     sigma: parameters.Sigma = None
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return Capped(power(shape.p), shape.caps), OneSided(Welsch(shape.sigma))
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return Capped(power(params.p), params.cap), OneSided(Welsch(params.sigma))
 
 
 class FCWTELM(CWTELM):
@@ -42,8 +43,8 @@ class FCWTELM(CWTELM):
     ρ(r) = min(|r|ᵖ, cap), ℓ(ξ) = 2σ²(1 − exp(−ξ²/2σ²)), ξ = 1 + f.
     """
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return super().penalties(shape)[0], Welsch(shape.sigma)
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return super().penalties(params)[0], Welsch(params.sigma)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -57,8 +58,8 @@ class RTELM(Twin):
     theta: parameters.Theta = None
     loss_cap: parameters.LossCap = None
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return Capped(power(1), shape.caps), OneSided(Capped(Adaptive(shape.theta), shape.loss_cap))
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return Capped(power(1), params.cap), OneSided(Capped(Adaptive(params.theta), params.loss_cap))
 
 
 class TELM(Twin):
@@ -67,7 +68,7 @@ class TELM(Twin):
     ρ(r) = r², ℓ(ξ) = 2ξ, ξ = max(0, 1 + f).
     """
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
         return Squared(), Hinge(slope=2)
 
 
@@ -77,14 +78,14 @@ class LSTELM(Twin):
     ρ(r) = r², ℓ(ξ) = ξ², ξ = 1 + f.
     """
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
         return Squared(), Squared()
 
 
 class TSVM(TELM):
     """Twin support vector machine: TELM's objective on the columns themselves or on a Gaussian kernel."""
 
-    tuned_layers: ClassVar[tuple[LayerName, ...]] = ("rbf", "linear")
+    tuned_layers: ClassVar[Collection[str]] = ("rbf", "linear")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -99,8 +100,8 @@ class CTSVM(Twin):
 
     tuned_layers = TSVM.tuned_layers
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return Capped(power(1), shape.caps), Hinge(cap=shape.loss_cap)
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return Capped(power(1), params.cap), Hinge(cap=params.loss_cap)
 
 
 class L1TELM(Twin):
@@ -109,7 +110,7 @@ class L1TELM(Twin):
     ρ(r) = |r|, ℓ(ξ) = ξ, ξ = max(0, 1 + f).
     """
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
         return power(1), Hinge()
 
 
@@ -123,5 +124,5 @@ class CL2pLSTELM(Twin):
     p: parameters.Exponent = None
     cap: parameters.Cap = None
 
-    def penalties(self, shape: Shape) -> tuple[Penalty, Penalty]:
-        return Capped(power(shape.p), shape.caps), Squared()
+    def penalties(self, params: Params) -> tuple[Penalty, Penalty]:
+        return Capped(power(params.p), params.cap), Squared()

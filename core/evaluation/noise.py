@@ -11,6 +11,7 @@ from core.tables.columns import is_numeric
 NoiseKind = Literal["labels", "outliers", "gaussian"]
 
 _OUTLYING_DEVIATIONS = 5
+"""Far enough that a moved row seldom lands among the others."""
 
 
 def add_noise(

@@ -23,7 +23,7 @@ class Friedman:
 
 
 def mean_ranks(accuracies: Floats) -> list[float]:
-    """Of each column, over the rows. The most accurate has rank 1, and ties share their ranks."""
+    """Each column's mean rank over the rows. The most accurate has rank 1, and ties share their ranks."""
     ranks: list[float] = stats.rankdata(-accuracies.round(12), axis=1).mean(axis=0).tolist()
     return ranks
 

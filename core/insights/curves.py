@@ -6,13 +6,15 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from core.arrays import Floats, Ints
+from core.evaluation.metrics import HeldOut
 from core.models.model import Model
-from core.models.rules import Twins
+from core.models.rules import TwinRule
 
 Points = list[tuple[float, float]]
 
 _MOST_CLASSES = 6
 _MOST_POINTS = 80
+"""As many lines as a chart can tell apart, and as many points as make one look smooth."""
 
 
 @dataclass(frozen=True)
@@ -27,20 +29,24 @@ class Curves:
     plane_axes: tuple[str, str]
 
 
-def curves_of(model: Model, truth: Ints, chances: Floats, path: Floats, rows: Floats, labels: Ints) -> Curves:
-    """`truth` and `chances` are of held-out rows; `rows` and `labels` are a sample of the training rows."""
+def curves_of(model: Model, held_out: HeldOut, path: Floats, rows: Floats, labels: Ints) -> Curves:
+    """`rows` and `labels` are a sample of the training rows."""
+    truth, probabilities, weights = held_out.labels, held_out.probabilities, held_out.weights
     is_pair = len(model.classes) == 2
     largest = np.argsort(-np.bincount(labels), kind="stable")[:_MOST_CLASSES].tolist()
     present = [
         label for label in ([1] if is_pair else sorted(largest)) if 0 < (truth == label).sum() < len(truth)
     ]
-    roc = {label: _thinned(*roc_curve(truth == label, chances[:, label])[:2]) for label in present}
+    roc = {
+        label: _thinned(*roc_curve(truth == label, probabilities[:, label], sample_weight=weights)[:2])
+        for label in present
+    }
 
-    claimed = np.ones(len(truth), int) if is_pair else chances.argmax(axis=1)
-    confidence, is_right = chances[np.arange(len(truth)), claimed], truth == claimed
+    claimed = np.ones(len(truth), int) if is_pair else probabilities.argmax(axis=1)
+    confidence, is_right = probabilities[np.arange(len(truth)), claimed], truth == claimed
     bins = np.minimum(confidence * 10, 9).astype(int)
     calibration = [
-        (confidence[bins == each].mean(), is_right[bins == each].mean())
+        np.average([confidence, is_right], axis=1, weights=weights * (bins == each))
         for each in range(10)
         if (bins == each).sum() >= 5
     ]
@@ -57,17 +63,17 @@ def curves_of(model: Model, truth: Ints, chances: Floats, path: Floats, rows: Fl
 
 
 def _distances(model: Model, rows: Floats, labels: Ints) -> tuple[Floats, Floats, tuple[str, str]]:
-    predictor = model.predictor
-    values = predictor.values(predictor.scaler(rows))
+    scorer = model.predictor.scorer
+    values = scorer.values(scorer.scaler(rows))
     if values.shape[1] == 2:
         first, second = (f"Distance to the plane of {label}" for label in model.classes)
         return np.abs(values[:, 0]), np.abs(values[:, 1]), (first, second)
     is_own = labels[:, None] == np.arange(len(model.classes))
-    if isinstance(predictor.readout, Twins):
+    if isinstance(scorer.decision_rule, TwinRule):
         nearest_other = np.where(is_own, np.inf, np.abs(values)).min(axis=1)
         axes = "Distance to its own plane", "Distance to the nearest other plane"
         return np.abs(values[is_own]), nearest_other, axes
-    scores = predictor.readout.scores(values)
+    scores = scorer.decision_rule.scores(values)
     best_other = np.where(is_own, -np.inf, scores).max(axis=1)
     return scores[is_own], best_other, ("Score of its own class", "Best other score")
 

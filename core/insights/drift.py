@@ -10,7 +10,9 @@ from core.encoding.encoder import Encoder
 from core.encoding.features import CategoryFeature
 
 _BINS = 10
+"""Deciles, as is usual for the population stability index."""
 _SAMPLE = 20_000
+"""They give a decile's share to about a fiftieth of itself."""
 
 
 @dataclass(frozen=True)

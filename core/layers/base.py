@@ -1,83 +1,46 @@
-"""Layers: the map h(x) from a scaled row to the space in which the planes lie."""
+"""What a layer is. Nothing outside a layer's own file depends on its kind."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import ClassVar
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
-from scipy.spatial.distance import pdist, squareform
 
 from core.arrays import Floats
-
-LayerName = Literal["linear", "sigmoid", "sparse", "rbf", "greedy"]
-
-_JITTER = 1e-6
-"""Added to the landmarks' kernel matrix, which is singular when two of them coincide."""
+from core.graph import Graph
+from core.layers.scaling import Scaler, ScalingName
+from core.layers.training_rows import TrainingRows
 
 
 @dataclass(frozen=True)
-class Linear:
-    """The row itself."""
+class LayerConfig:
+    """The parameters that settle h(x) and its ridge. None is for one still open, or that does not apply."""
 
+    layer: str | None = None
+    scaling: ScalingName | None = None
+    nodes: int | None = None
+    gain: float | None = None
+    gamma: float | None = None
+    ridge: float | None = None
+
+
+class Nodes(ABC):
+    """The part of a layer that a model keeps: a frozen dataclass of numbers and arrays, stored by field."""
+
+    is_bounded: ClassVar[bool] = False
+    """Whether every activation lies within ±1, so that float32 can hold a large hidden matrix."""
+
+    @abstractmethod
     def activate(self, rows: Floats) -> Floats:
-        return rows
+        """One column for each node, from scaled rows and in their precision."""
 
+    @abstractmethod
+    def export(self, graph: Graph, rows: str) -> str:
+        """`activate` as ONNX operators."""
 
-@dataclass(frozen=True)
-class Sigmoid:
-    """tanh(xW + b), which is the logistic function of twice that, centred and doubled."""
-
-    weights: Floats
-    biases: Floats
-
-    def activate(self, rows: Floats) -> Floats:
-        extended = np.empty_like(rows, shape=(len(rows), len(self.weights) + 1))
-        extended[:, :-1], extended[:, -1] = rows, 1
-        sums = extended @ self._stacked.astype(rows.dtype, copy=False)
-        return np.tanh(sums, out=sums)
-
-    @cached_property
-    def _stacked(self) -> Floats:
-        """Adding the biases inside the product saves a pass over the result."""
-        return np.vstack([self.weights, self.biases])
-
-
-@dataclass(frozen=True)
-class Gaussian:
-    """exp(−γ‖x − z‖²) for each landmark z."""
-
-    landmarks: Floats
-    gamma: float
-
-    def activate(self, rows: Floats) -> Floats:
-        centre, weights = self.expansion
-        extended = np.ones((len(rows), len(weights)), rows.dtype)
-        offsets = np.subtract(rows, centre, out=extended[:, 2:])
-        np.vecdot(offsets, offsets, out=extended[:, 0])
-        exponents = extended @ weights.astype(rows.dtype, copy=False)
-        # Rounding can pass 0, and subnormal results would slow every later product.
-        return np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
-
-    def mean_square_slopes(self, planes: Floats, rows: Floats) -> Floats:
-        """For each column, the square of ∂f/∂x: averaged over the rows and summed over the planes."""
-        kernel = self.activate(rows)
-        total = np.zeros(rows.shape[1])
-        for weights in planes[:, :-1]:
-            slopes = kernel @ (weights[:, None] * self.landmarks) - (kernel @ weights)[:, None] * rows
-            total += (2 * self.gamma) ** 2 * (slopes * slopes).mean(axis=0)
-        return total
-
-    @cached_property
-    def expansion(self) -> tuple[Floats, Floats]:
-        """The exponent as one product with [‖x‖², 1, x], about a centre that keeps the terms small."""
-        centre = np.median(self.landmarks, axis=0)
-        offsets = self.landmarks - centre
-        terms = np.vstack([np.ones(len(offsets)), np.vecdot(offsets, offsets), -2 * offsets.T])
-        return centre, -self.gamma * terms
-
-
-Nodes = Linear | Sigmoid | Gaussian
+    def rounding_errors(self, extents: Floats) -> Floats | None:
+        """Each node's error in float32, in roundings, for rows within ±`extents`. None keeps to float64."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -104,35 +67,32 @@ class Layer:
         return np.column_stack([np.dot(planes[:, :-1], self.mixing), planes[:, -1]])
 
 
-def linear(columns: int) -> Layer:
-    return Layer(Linear(), columns + 1)
+class LayerKind(ABC):
+    """One value of the parameter `layer`: how it is fitted, and how the search should treat it."""
 
+    stores: ClassVar[type[Nodes]]
+    is_random: ClassVar[bool] = True
+    """Whether a few nodes foretell how many would do. The search tries such a layer small, then grows it."""
+    learns_from_labels: ClassVar[bool] = False
+    """Such a layer must fit on `data.splits[0].train` alone. The test rows then rank and calibrate it."""
 
-def sigmoid(columns: int, nodes: int, gain: float, rng: np.random.Generator) -> Layer:
-    """The extreme learning machine's random nodes, with weights N(0, gain²/d)."""
-    weights = rng.normal(0, gain / np.sqrt(columns), (columns, nodes))
-    return logistic(weights, rng.normal(0, gain, nodes))
+    @abstractmethod
+    def configure(
+        self, given: LayerConfig, sharpness: float, data: TrainingRows, scaler: Scaler
+    ) -> LayerConfig:
+        """Fill in what the layer needs and `given` leaves open, and clear what it does not read.
 
+        The search moves `sharpness` up and down from 1, which should give a smooth model.
+        """
 
-def sparse(rows: Floats, nodes: int, gain: float, rng: np.random.Generator) -> Layer:
-    """Sigmoid nodes that each read one to three columns and switch at a training row."""
-    columns = rows.shape[1]
-    reads = np.minimum(rng.integers(1, 4, nodes), columns)
-    is_read = rng.random((columns, nodes)).argsort(axis=0) < reads
-    weights = rng.normal(size=(columns, nodes)) * is_read
-    weights *= gain / np.linalg.norm(weights, axis=0)
-    anchors = rows[rng.integers(len(rows), size=nodes)]
-    return logistic(weights, -np.einsum("ij,ji->i", anchors, weights))
+    @abstractmethod
+    def fit(self, config: LayerConfig, data: TrainingRows, scaler: Scaler, rng: np.random.Generator) -> Layer:
+        """From a configuration that `configure` would leave as it is."""
 
+    def suits(self, rows: int, columns: int) -> bool:
+        """Whether to try it when the user names no layer."""
+        return True
 
-def rbf(landmarks: Floats, gamma: float) -> Layer:
-    """The Nyström map: h(x)·h(z) is the Gaussian kernel, exactly so where z is a landmark."""
-    kernel = squareform(np.exp(np.maximum(-gamma * pdist(landmarks, "sqeuclidean"), -40)))
-    np.fill_diagonal(kernel, 1 + _JITTER)
-    whitening, _ = lapack.dtrtri(cholesky(kernel, lower=True, check_finite=False), lower=True)
-    return Layer(Gaussian(landmarks, gamma), len(kernel) + 1, whitening)
-
-
-def logistic(weights: Floats, biases: Floats) -> Layer:
-    """σ(xW + b) − ½, divided by √nodes so that one ridge suits any number of nodes."""
-    return Layer(Sigmoid(weights / 2, biases / 2), len(biases) + 1, 0.5 / len(biases) ** 0.5)
+    def node_count(self, nodes: int, rows: int, columns: int) -> int:
+        """How many it has when asked for `nodes`."""
+        return nodes

@@ -4,80 +4,117 @@ Each round draws a pool of candidates near the rows that are still fitted badly,
 orthogonal forward selection. Like boosted trees, it finds thresholds and ignores useless columns.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from core.arrays import Floats, Ints
-from core.layers import base as layers
+from core.layers.base import Layer, LayerConfig, LayerKind
+from core.layers.scaling import Scaler
+from core.layers.sigmoid import TanhNodes, logistic
+from core.layers.sparse import MOST_INPUTS
+from core.layers.training_rows import TrainingRows
 from core.linalg import Cholesky
 
+_LEAST_ROWS = 2000
+"""It is ranked on a fifth of the rows alone. Of fewer than this, it would too often win by chance."""
+_MOST_ROWS = 30_000
+"""A hundred for each node of the largest default layer. The planes are still fitted to all rows."""
 _ROUNDS = 12
 _POOL = 360
+"""Each round costs rows × pool² to select from. These keep a layer near the cost of a wide random one."""
 _BINS = 128
+"""Steps are tried at up to this many thresholds in a column, as in a histogram-based boosted tree."""
 _STEEPEST = 1000.0
+"""A steeper step would switch within the rounding of float32."""
 
 
-def grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.random.Generator) -> layers.Layer:
-    edges = _Edges(rows)
+class Greedy(LayerKind):
+    stores = TanhNodes
+    is_random = False
+    learns_from_labels = True
+
+    def configure(
+        self, given: LayerConfig, sharpness: float, data: TrainingRows, scaler: Scaler
+    ) -> LayerConfig:
+        # A chosen node fits more of the noise than a random one, so each needs dozens of rows.
+        nodes = given.nodes or int(np.clip(len(data.rows) // 40, 24, 300))
+        return replace(given, nodes=nodes, gain=None, gamma=None)
+
+    def fit(self, config: LayerConfig, data: TrainingRows, scaler: Scaler, rng: np.random.Generator) -> Layer:
+        assert config.nodes
+        count = data.affordable_rows(_MOST_ROWS, config.nodes)
+        rows = data.shuffled[data.splits[0].train[data.shuffled]][:count]
+        supervision = data.supervision.take(rows)
+        return _grow(scaler(data.rows[rows]), supervision.labels, supervision.weights, config.nodes, rng)
+
+    def suits(self, rows: int, columns: int) -> bool:
+        return rows > _LEAST_ROWS
+
+
+def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.random.Generator) -> Layer:
+    edges = _Thresholds(rows)
     # Nodes are columns of [W; b], acting on [x, 1].
     extended = np.column_stack([rows, np.ones(len(rows))]).astype(np.float32)
     roots = np.sqrt(weights / weights.mean()).astype(np.float32)[:, None]
+    # An orthonormal basis of the constant and the nodes chosen so far, one row for each.
     spanned = np.empty((nodes + 1, len(rows)), np.float32)
     spanned[0] = roots[:, 0] / np.sqrt(len(rows))
     residuals = (labels[:, None] == np.unique(labels)) * roots
     residuals -= np.outer(spanned[0], spanned[0] @ residuals)
-    chosen, merits = np.zeros((extended.shape[1], 0)), np.zeros(0)
+    chosen, gains = np.zeros((extended.shape[1], 0)), np.zeros(0)
 
     for count in map(len, np.array_split(range(nodes), min(_ROUNDS, nodes))):
         size = max(_POOL, 4 * count) // 3
         pool = np.hstack(
-            [edges.steps(residuals, size), _slopes(rows, residuals, chosen, merits, 2 * size, rng)]
+            [edges.steps(residuals, size), _slopes(rows, residuals, chosen, gains, 2 * size, rng)]
         )
         candidates = np.tanh(extended @ pool.astype(np.float32)) * roots
-        known = spanned[: 1 + len(merits)]
+        known = spanned[: 1 + len(gains)]
         candidates -= known.T @ (known @ candidates)
         gram = (candidates.T @ candidates).astype(float)
-        picks, gains = _select(gram + np.eye(len(gram)), (candidates.T @ residuals).astype(float), count)
+        picks, new_gains = _select(gram + np.eye(len(gram)), (candidates.T @ residuals).astype(float), count)
 
         fresh = spanned[len(known) : len(known) + count]
         fresh[:] = Cholesky(gram[np.ix_(picks, picks)], 1e-2).whiten(candidates[:, picks]).T
         residuals -= fresh.T @ (fresh @ residuals)
-        chosen, merits = np.hstack([chosen, pool[:, picks]]), np.concatenate([merits, gains])
-    return layers.logistic(2 * chosen[:-1], 2 * chosen[-1])
+        chosen, gains = np.hstack([chosen, pool[:, picks]]), np.concatenate([gains, new_gains])
+    return logistic(2 * chosen[:-1], 2 * chosen[-1])
 
 
-def _select(gram: Floats, agreement: Floats, count: int) -> tuple[list[int], list[float]]:
+def _select(gram: Floats, correlations: Floats, count: int) -> tuple[list[int], list[float]]:
     """Take the candidate that explains most, remove its part from the others, and repeat."""
     picks, gains = list[int](), list[float]()
     for _ in range(count):
-        explained = (agreement**2).sum(axis=1) / gram.diagonal().clip(min=1e-3)
+        explained = (correlations**2).sum(axis=1) / gram.diagonal().clip(min=1e-3)
         explained[picks] = -1
         picks.append(best := int(explained.argmax()))
         gains.append(np.sqrt(explained[best]) + 1e-9)
         overlap = gram[:, best] / max(gram[best, best], 1e-3)
-        agreement = agreement - np.outer(overlap, agreement[best])
+        correlations = correlations - np.outer(overlap, correlations[best])
         gram = gram - np.outer(overlap, gram[best])
     return picks, gains
 
 
 def _slopes(
-    rows: Floats, residuals: Floats, chosen: Floats, merits: Floats, count: int, rng: np.random.Generator
+    rows: Floats, residuals: Floats, chosen: Floats, gains: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
     """New sparse nodes, and good nodes with one more column, each switching at a badly fitted row."""
     # Columns that have proved useful are drawn more often.
-    favour = 1 + (chosen[:-1] != 0).sum(axis=1)
-    reads = rng.integers(1, 4, count)
+    usage = 1 + (chosen[:-1] != 0).sum(axis=1)
+    reads = rng.integers(1, MOST_INPUTS + 1, count)
     weights = np.zeros((rows.shape[1], count))
-    for read in range(3):
+    for read in range(MOST_INPUTS):
         readers = np.flatnonzero(reads > read)
-        weights[_draw(favour, len(readers), rng), readers] = rng.normal(size=len(readers))
+        weights[_draw(usage, len(readers), rng), readers] = rng.normal(size=len(readers))
     weights *= np.exp(rng.uniform(np.log(0.5), np.log(5), count)) / np.linalg.norm(weights, axis=0)
-    if len(merits):
+    if len(gains):
         children = np.arange(count // 2)
-        parents = chosen[:-1, _draw(merits, len(children), rng)]
+        parents = chosen[:-1, _draw(gains, len(children), rng)]
         lengths = np.linalg.norm(parents, axis=0)
         weights[:, children] = parents * np.minimum(3 / lengths, 1)
-        weights[_draw(favour, len(children), rng), children] += rng.normal(0, 0.7 * np.minimum(lengths, 3))
+        weights[_draw(usage, len(children), rng), children] += rng.normal(0, 0.7 * np.minimum(lengths, 3))
     anchors = rows[_draw((residuals**2).sum(axis=1) + 1e-9, count, rng)]
     return np.vstack([weights, -np.vecdot(anchors, weights.T)])
 
@@ -86,21 +123,21 @@ def _draw(odds: Floats | Ints, count: int, rng: np.random.Generator) -> Ints:
     return rng.choice(len(odds), count, p=odds / odds.sum(dtype=float))
 
 
-class _Edges:
-    """The places between a column's values where a step could go."""
+class _Thresholds:
+    """The thresholds between a column's values where a step could go."""
 
     def __init__(self, rows: Floats) -> None:
         self._columns = rows.shape[1]
-        places: list[tuple[float, ...]] = []
+        thresholds: list[tuple[float, ...]] = []
         bins = []
         for column, values in enumerate(rows.T):
             distinct = np.unique(values)
             starts = distinct[:: -(-len(distinct) // _BINS)]
             below = np.concatenate([[starts[0] - 1], distinct[distinct.searchsorted(starts[1:]) - 1]])
-            bins.append(len(places) + starts.searchsorted(values, side="right") - 1)
+            bins.append(len(thresholds) + starts.searchsorted(values, side="right") - 1)
             widths = np.diff(starts, prepend=below[0])
-            places += zip([column] * len(starts), (starts + below) / 2, widths, strict=True)
-        self._places = np.array(places)
+            thresholds += zip([column] * len(starts), (starts + below) / 2, widths, strict=True)
+        self._thresholds = np.array(thresholds)
         members = np.concatenate(bins), np.tile(np.arange(len(rows)), self._columns)
         self._membership = csr_array((np.ones(rows.size, np.float32), members))
         self._counts: Floats = self._membership.sum(axis=1)
@@ -109,8 +146,8 @@ class _Edges:
         """Steep nodes at the edges where the mean residual jumps most from one bin to the next."""
         means = self._membership @ residuals / self._counts[:, None]
         jumps = (np.diff(means, axis=0) ** 2).sum(axis=1) / (1 / self._counts[1:] + 1 / self._counts[:-1])
-        jumps[np.diff(self._places[:, 0]) > 0] = -1
-        columns, edges, widths = self._places[1 + np.argsort(-jumps)[:count]].T
+        jumps[np.diff(self._thresholds[:, 0]) > 0] = -1
+        columns, edges, widths = self._thresholds[1 + np.argsort(-jumps)[:count]].T
         steepness = 4 / widths.clip(min=4 / _STEEPEST)
         nodes = np.zeros((self._columns + 1, len(edges)))
         nodes[columns.astype(int), np.arange(len(edges))] = steepness

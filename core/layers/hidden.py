@@ -1,4 +1,4 @@
-"""The matrix H, one row h(x) for each training row, worked through in blocks."""
+"""The hidden matrix H, one row h(x) for each training row, worked through in blocks."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -9,9 +9,10 @@ import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints, Mask
-from core.layers.base import Layer, Linear
+from core.evaluation.supervision import Supervision
+from core.layers.base import Layer
 from core.layers.scaling import Scaler
-from core.linalg import Cholesky
+from core.linalg import Cholesky, times
 
 Result = TypeVar("Result")
 Precision = Literal["single", "by size", "double"]
@@ -20,45 +21,36 @@ _SINGLE_PRECISION_FROM = 250_000
 """From this many cells H is kept in float32. Sums over blocks, and every factorisation, stay in float64."""
 
 
-def times(vectors: Floats, matrix: Floats) -> Floats:
-    """vectors @ matrix, in the matrix's precision. BLAS is twice as fast on a few vectors one by one."""
-    vectors = vectors.astype(matrix.dtype, copy=False)
-    if vectors.ndim == 2 and len(vectors) <= 6:
-        return np.array([np.dot(vector, matrix) for vector in vectors])
-    product: Floats = np.dot(vectors, matrix)
-    return product
-
-
 def block_rows(width: int) -> int:
+    """About a million cells, which stay in the cache, but enough rows for BLAS to reach its speed."""
     return max(2048, 2**20 // width)
 
 
-class Design:
-    """H with its rows' labels and weights. Blocks that do not fit in `room` bytes are remade on each pass."""
+class HiddenMatrix:
+    """H with its rows' labels and weights. Blocks beyond `cache_bytes` are made again on each pass."""
 
     def __init__(
         self,
         rows: Floats,
-        labels: Ints,
-        weights: Floats,
+        supervision: Supervision,
         scaler: Scaler,
         layer: Layer,
-        room: int,
+        cache_bytes: int,
         precision: Precision,
     ) -> None:
-        self.labels = labels
-        self.weights = weights
+        self.labels, self.classes, self.weights = supervision.labels, supervision.classes, supervision.weights
+        self.scaler, self.layer, self.width = scaler, layer, layer.width
         self._factors: dict[float, Cholesky] = {}
-        self.width = layer.width
-        is_tame = not (isinstance(layer.nodes, Linear) or scaler.is_identity)
+        is_safe = layer.nodes.is_bounded and not scaler.is_identity
         is_large = len(rows) * self.width >= _SINGLE_PRECISION_FROM
-        is_single = is_tame and {"single": True, "by size": is_large, "double": False}[precision]
+        is_single = is_safe and {"single": True, "by size": is_large, "double": False}[precision]
         self.dtype: np.dtype[np.floating[Any]] = np.dtype(np.float32 if is_single else np.float64)
-        self._rows, self._scaler, self._layer = rows, scaler, layer
+        self._rows = rows
         count = -(-len(rows) // block_rows(self.width))
+        # An even number of equal blocks keeps two threads equally busy.
         size = -(-len(rows) // (count if count == 1 else count + count % 2))
         self._blocks = [slice(start, start + size) for start in range(0, len(rows), size)]
-        affordable = max(0, room // (size * self.width * self.dtype.itemsize))
+        affordable = max(0, cache_bytes // (size * self.width * self.dtype.itemsize))
         self._kept = list(resources.spread(self._make, self._blocks[:affordable]))
 
     def map(self, work: Callable[[Floats, slice], Result]) -> Iterator[Result]:
@@ -115,21 +107,25 @@ class Design:
         return self.gram(self.weights)
 
     def factor(self, ridge: float) -> Cholesky:
-        """Of the shared Gram matrix. Settings that are tried on one fold share it."""
+        """The shared Gram matrix plus the ridge, factored once for all the settings tried on a fold."""
         if ridge not in self._factors:
             self._factors = {ridge: Cholesky(self.shared_gram, ridge)}
         return self._factors[ridge]
 
-    def without(self, rows: Mask) -> Self:
-        """The same H with some rows left out of the fit, at the price of those rows' Gram matrix alone."""
+    def restricted(self, rows: Mask) -> Self:
+        """The same H with no weight on the other rows, at the price of the smaller part's Gram matrix."""
+        if rows.all():
+            return self
         fold = copy(self)
-        fold._factors = {}
-        fold.weights = self.weights * ~rows
-        fold.shared_gram = self.shared_gram - self.gram(self.weights * rows)
+        fold._factors, fold.weights = {}, self.weights * rows
+        if 2 * rows.sum() > len(rows):
+            fold.shared_gram = self.shared_gram - self.gram(self.weights * ~rows)
+        else:
+            fold.shared_gram = self.gram(fold.weights)
         return fold
 
     def _make(self, block: slice) -> Floats:
-        return self._layer(self._scaler(self._rows[block]).astype(self.dtype, copy=False))
+        return self.layer(self.scaler(self._rows[block]).astype(self.dtype, copy=False))
 
     def _total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
         parts = self.map(work)

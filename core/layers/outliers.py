@@ -6,7 +6,9 @@ from core.arrays import Floats, Mask
 from core.layers import scaling
 
 _NEIGHBOURS = 1000
+"""A row's neighbour is sought among this many, which keeps the work linear in the rows."""
 _FARTHEST = 1e3
+"""Scaled values are held within this, so that float32 keeps some digits of a difference of their squares."""
 
 
 def is_typical(rows: Floats) -> Mask:
@@ -15,7 +17,7 @@ def is_typical(rows: Floats) -> Mask:
     Rows must come in random order. A small, distant cluster is typical, since its rows have each other.
     """
     scaler = scaling.robust(rows, rows)
-    scaled = scaling.Scaler(scaler.centre, scaler.spread)(rows).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+    scaled = scaling.Scaler(scaler.centre, scaler.scale)(rows).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
     lengths = np.vecdot(scaled, scaled)
     squares = scaled @ (-2 * scaled[:_NEIGHBOURS].T)
     squares += lengths[:_NEIGHBOURS]

@@ -6,38 +6,46 @@ from typing import Any, Literal
 import numpy as np
 
 from core.arrays import Floats
+from core.graph import Graph
 
 ScalingName = Literal["robust", "relevance", "trimmed", "standard", "none"]
 
 CLIP = 3.0
+"""The soft clip leaves the bulk of a normal column almost as it is, and bounds a wild value."""
 _IQR_OF_NORMAL = 1.349
 FARTHEST = 1e15
-"""Values are held within this many spreads, so that their squares stay finite in float32."""
+"""Values are held within this many scales, so that their squares stay finite in float32."""
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """z = (x − centre)/spread, and then reach·tanh(z/3) if there is a reach."""
+    """z = (x − centre)/scale, and then amplitude·tanh(z/3) if there is an amplitude."""
 
     centre: Floats
-    spread: Floats
-    reach: Floats | None = None
+    scale: Floats
+    amplitude: Floats | None = None
 
     @property
     def is_identity(self) -> bool:
-        return self.reach is None and not self.centre.any() and bool((self.spread == 1).all())
+        return self.amplitude is None and not self.centre.any() and bool((self.scale == 1).all())
 
     def __call__(self, rows: Floats, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         """The centre comes off in float64, so that a large offset such as a timestamp's loses no digits."""
         with np.errstate(over="ignore"):
             scaled: Floats = rows - self.centre
-            scaled /= self.spread if self.reach is None else CLIP * self.spread
+            scaled /= self.scale if self.amplitude is None else CLIP * self.scale
             scaled = scaled.astype(dtype, copy=False)
-        if self.reach is None:
+        if self.amplitude is None:
             return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
         np.tanh(scaled, out=scaled)
-        scaled *= self.reach.astype(dtype, copy=False)
+        scaled *= self.amplitude.astype(dtype, copy=False)
         return scaled
+
+    def export(self, graph: Graph, rows: str) -> str:
+        scaled = graph("Div", graph("Sub", rows, self.centre), self.scale)
+        if self.amplitude is None:
+            return graph("Clip", scaled, -FARTHEST, FARTHEST)
+        return graph("Mul", graph("Tanh", graph("Div", scaled, CLIP)), self.amplitude)
 
 
 def identity(rows: Floats) -> Scaler:
@@ -45,7 +53,7 @@ def identity(rows: Floats) -> Scaler:
 
 
 def standard(rows: Floats, typical: Floats | None = None) -> Scaler:
-    """Mean and deviation: of the typical rows, if they are given."""
+    """The mean and deviation of the typical rows if they are given, or else of all."""
     return Scaler(*_measure(rows, rows if typical is None else typical, by_quartiles=False))
 
 
@@ -59,11 +67,11 @@ def _measure(rows: Floats, typical: Floats, *, by_quartiles: bool) -> tuple[Floa
     size = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=0))[1] - 1)
     rows, typical = rows / size, np.sort(typical / size, axis=0)
     low, first, median, third, high = typical[np.rint(np.linspace(0, len(typical) - 1, 5)).astype(int)]
-    spread = typical.std(axis=0)
+    scale = typical.std(axis=0)
     if by_quartiles:
-        spread = np.where(third > first, (third - first) / _IQR_OF_NORMAL, spread)
-    # A flag is measured by its step. Its deviation would make the rarest category the loudest.
+        scale = np.where(third > first, (third - first) / _IQR_OF_NORMAL, scale)
+    # A column of two values is scaled by their gap. By its deviation, the rarest category would be largest.
     is_flag = ((typical == low) | (typical == high)).all(axis=0)
     step = np.where(high > low, high - low, np.ptp(rows, axis=0))
-    spread = np.where(is_flag, step / 2, spread) * size
-    return (median if by_quartiles else typical.mean(axis=0)) * size, np.where(spread > 0, spread, 1.0)
+    scale = np.where(is_flag, step / 2, scale) * size
+    return (median if by_quartiles else typical.mean(axis=0)) * size, np.where(scale > 0, scale, 1.0)

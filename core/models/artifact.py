@@ -20,22 +20,22 @@ from core.arrays import Floats
 from core.encoding.encoder import Encoder
 from core.encoding.features import CategoryFeature, DateFeature, NumberFeature
 from core.errors import ArtifactError
-from core.layers.base import Gaussian, Linear, Sigmoid
+from core.layers.catalogue import LAYERS
 from core.layers.scaling import Scaler
+from core.models import format_1
 from core.models.calibration import Calibration
 from core.models.model import Model
 from core.models.predictor import Predictor
-from core.models.rules import Pairs, Separators, Twins
+from core.models.rules import PairwiseRule, SignRule, TwinRule
+from core.models.scorer import Scorer
 
-FORMAT = 1
+FORMAT = 2
 
-_PARTS: dict[str, type] = {
-    part.__name__: part
-    for part in (
-        *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature, Predictor, Scaler, Calibration),
-        *(Linear, Sigmoid, Gaussian, Twins, Separators, Pairs),
-    )
-}
+_PARTS = (
+    *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature),
+    *(Predictor, Scorer, Scaler, Calibration, TwinRule, SignRule, PairwiseRule),
+)
+"""With the layers' nodes, the only classes that an artifact can name."""
 _LABELS: TypeAdapter[Any] = TypeAdapter(
     tuple[bool, ...]
     | tuple[Annotated[int, Field(ge=-(2**63), lt=2**63)], ...]
@@ -56,7 +56,7 @@ def dump(model: Model, card: str = "") -> bytes:
             members = {f.name: describe(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
             return {"part": type(value).__name__, **members}
         if isinstance(value, tuple):
-            return [describe(item, f"{path}.{place}") for place, item in enumerate(value)]
+            return [describe(item, f"{path}.{index}") for index, item in enumerate(value)]
         return value
 
     tree = json.dumps(describe(model, "model"), allow_nan=False)
@@ -78,6 +78,8 @@ def load(data: bytes) -> Model:
     if metadata.get("sha256") != _digest(metadata.get("model", "") + metadata.get("card", ""), tensors):
         raise ArtifactError("The artifact is damaged: its checksum does not match.")
 
+    parts = {part.__name__: part for part in (*_PARTS, *(kind.stores for kind in LAYERS.values()))}
+
     def rebuild(value: Any) -> Any:
         if isinstance(value, list):
             return tuple(map(rebuild, value))
@@ -85,18 +87,19 @@ def load(data: bytes) -> Model:
             return value
         if "tensor" in value:
             return tensors[value["tensor"]]
-        return _PARTS[value.pop("part")](**{name: rebuild(member) for name, member in value.items()})
+        return parts[value.pop("part")](**{name: rebuild(member) for name, member in value.items()})
 
     try:
-        model: Model = rebuild(json.loads(metadata["model"]))
-        _prove(model, tensors)
+        tree = json.loads(metadata["model"])
+        model: Model = rebuild(format_1.convert(tree) if version == 1 else tree)
+        _check(model, tensors)
     except Exception as error:
         raise ArtifactError("The artifact's parts do not make a model.") from error
     return model
 
 
 def card_of(data: bytes) -> str:
-    """Of an artifact that `load` has accepted."""
+    """The card that was stored with a model. `load` must have accepted `data`."""
     return _metadata_of(data).get("card", "")
 
 
@@ -106,18 +109,19 @@ def _metadata_of(data: bytes) -> dict[str, str]:
     return metadata
 
 
-def _prove(model: Model, tensors: dict[str, Floats]) -> None:
+def _check(model: Model, tensors: dict[str, Floats]) -> None:
     """A checksum shows only that the file is as it was written. This raises unless the model also works."""
-    classes, encoder, predictor = len(model.classes), model.encoder, model.predictor
+    classes, encoder, scorer = len(model.classes), model.encoder, model.predictor.scorer
     _LABELS.validate_python(model.classes, strict=True)
     _NAMES.validate_python(encoder.names, strict=True)
     if not (
-        2 <= classes == len(set(model.classes)) == getattr(predictor.readout, "classes", classes)
+        2 <= classes == len(set(model.classes)) == getattr(scorer.decision_rule, "classes", classes)
         and len(set(encoder.names)) == len(encoder.names)
         and all(each.dtype == np.float64 and np.isfinite(each).all() for each in tensors.values())
-        and encoder.width == len(predictor.scaler.centre)
+        and encoder.width == len(scorer.scaler.centre)
     ):
         raise ValueError
+    # Enough rows for `labels` to take its float32 route.
     codes = encoder.read_rows([[None] * len(encoder.features)] * 64)
     with np.errstate(over="raise", invalid="raise", divide="raise"):
         probabilities = model.labels_and_probabilities(codes)[1]

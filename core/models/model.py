@@ -14,11 +14,12 @@ from core.models.predictor import Predictor
 from core.tables.labels import Label
 
 _BLOCK_CELLS = 2**16
+"""Half a megabyte of the matrix at a time, which stays in the cache until the predictor reads it."""
 
 
 @dataclass(frozen=True)
 class Model:
-    """Its methods take the encoder's codes, and give each row's place in `classes`."""
+    """Its methods take the encoder's codes, and give each row's index in `classes`."""
 
     encoder: Encoder
     predictor: Predictor
@@ -28,14 +29,19 @@ class Model:
     def class_array(self) -> NDArray[Any]:
         return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
 
+    @cached_property
+    def row_cost(self) -> int:
+        """The nodes or the planes, whichever are more: the time that a row takes grows with it."""
+        return int(max(self.predictor.scorer.planes.shape))
+
     def labels(self, codes: Floats) -> Ints:
         return np.concatenate([self.predictor.labels(matrix) for matrix in self._matrices(codes)])
 
     def labels_and_probabilities(self, codes: Floats) -> tuple[Ints, Floats]:
-        labels, chances = zip(
+        labels, probabilities = zip(
             *map(self.predictor.labels_and_probabilities, self._matrices(codes)), strict=True
         )
-        return np.concatenate(labels), np.concatenate(chances)
+        return np.concatenate(labels), np.concatenate(probabilities)
 
     def _matrices(self, codes: Floats) -> Iterator[Floats]:
         """The wide matrix is never held whole."""

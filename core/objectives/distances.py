@@ -5,33 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats, Ints
-
-DELTA = 1e-4
-"""Corners are rounded over this width, |t| ≈ √(t² + δ²), so that weights stay finite."""
-
-
-class Penalty:
-    """A function φ of a row's residual t, with what the solvers need to know of its shape."""
-
-    def value(self, t: Floats) -> Floats:
-        """φ(t)."""
-        raise NotImplementedError
-
-    def weight(self, t: Floats) -> Floats:
-        """φ′(t)/2t: the curvature of the parabola that lies above φ and touches it at t."""
-        raise NotImplementedError
-
-    def bend(self, t: Floats) -> Floats:
-        """φ″(t)/2: the true curvature."""
-        raise NotImplementedError
-
-    def pull(self, t: Floats) -> Floats:
-        """φ′(t)/2: the force with which the row moves the plane."""
-        return self.weight(t) * t
-
-    def of_classes(self, labels: Ints) -> "Penalty":
-        """This penalty for rows with the given labels, where a parameter differs from class to class."""
-        return self
+from core.objectives.penalty import DELTA, Penalty
 
 
 @dataclass(frozen=True)
@@ -44,7 +18,7 @@ class Squared(Penalty):
     def weight(self, t: Floats) -> Floats:
         return np.ones_like(t)
 
-    bend = weight
+    curvature = weight
 
 
 @dataclass(frozen=True)
@@ -59,7 +33,7 @@ class Power(Penalty):
     def weight(self, t: Floats) -> Floats:
         return self.p / 2 * self.value(t) / (t * t + DELTA**2)
 
-    def bend(self, t: Floats) -> Floats:
+    def curvature(self, t: Floats) -> Floats:
         return self.weight(t) * ((self.p - 1) * t * t + DELTA**2) / (t * t + DELTA**2)
 
 
@@ -73,7 +47,8 @@ class Capped(Penalty):
     """min(φ, cap): a row past the cap no longer moves the plane."""
 
     inner: Penalty
-    cap: float | Floats
+    cap: float | list[float] | Floats
+    """One value, a list with one for each class, or an array with one for each row."""
 
     def value(self, t: Floats) -> Floats:
         return np.minimum(self.inner.value(t), self.cap)
@@ -81,11 +56,11 @@ class Capped(Penalty):
     def weight(self, t: Floats) -> Floats:
         return self.inner.weight(t) * (self.inner.value(t) < self.cap)
 
-    def bend(self, t: Floats) -> Floats:
-        return self.inner.bend(t) * (self.inner.value(t) < self.cap)
+    def curvature(self, t: Floats) -> Floats:
+        return self.inner.curvature(t) * (self.inner.value(t) < self.cap)
 
-    def pull(self, t: Floats) -> Floats:
-        return self.inner.pull(t) * (self.inner.value(t) < self.cap)
+    def gradient(self, t: Floats) -> Floats:
+        return self.inner.gradient(t) * (self.inner.value(t) < self.cap)
 
     def of_classes(self, labels: Ints) -> Penalty:
-        return Capped(self.inner, self.cap[labels]) if isinstance(self.cap, np.ndarray) else self
+        return Capped(self.inner, np.take(self.cap, labels)) if isinstance(self.cap, list) else self

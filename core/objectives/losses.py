@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats
-from core.objectives.distances import DELTA, Penalty
+from core.objectives.penalty import DELTA, Penalty
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Welsch(Penalty):
     def weight(self, t: Floats) -> Floats:
         return np.exp(t * t * (-0.5 / self.sigma**2))
 
-    def bend(self, t: Floats) -> Floats:
+    def curvature(self, t: Floats) -> Floats:
         return self.weight(t) * (1 - t * t / self.sigma**2)
 
 
@@ -37,7 +37,7 @@ class Adaptive(Penalty):
         shifted = np.abs(t) + self.theta
         return (1 + self.theta) / 2 * (shifted + self.theta) / (shifted * shifted)
 
-    def bend(self, t: Floats) -> Floats:
+    def curvature(self, t: Floats) -> Floats:
         return (1 + self.theta) * self.theta**2 / (np.abs(t) + self.theta) ** 3
 
 
@@ -53,11 +53,11 @@ class OneSided(Penalty):
     def weight(self, t: Floats) -> Floats:
         return self.inner.weight(t) * (t > 0)
 
-    def bend(self, t: Floats) -> Floats:
-        return self.inner.bend(t) * (t > 0)
+    def curvature(self, t: Floats) -> Floats:
+        return self.inner.curvature(t) * (t > 0)
 
-    def pull(self, t: Floats) -> Floats:
-        return self.inner.pull(np.maximum(t, 0))
+    def gradient(self, t: Floats) -> Floats:
+        return self.inner.gradient(np.maximum(t, 0))
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,15 @@ class Hinge(Penalty):
         return np.minimum(self.slope / 2 * (t + self._size(t)), self.cap)
 
     def weight(self, t: Floats) -> Floats:
-        return self.price(t) / (2 * self._size(t))
+        return self.bound(t) / (2 * self._size(t))
 
-    def bend(self, t: Floats) -> Floats:
+    def curvature(self, t: Floats) -> Floats:
         return self.weight(t) * (self.delta / self._size(t)) ** 2
 
-    def pull(self, t: Floats) -> Floats:
-        return self.price(t) / 2 * (1 + t / self._size(t))
+    def gradient(self, t: Floats) -> Floats:
+        return self.bound(t) / 2 * (1 + t / self._size(t))
 
-    def price(self, t: Floats) -> Floats:
+    def bound(self, t: Floats) -> Floats:
         """Half the slope of the plain hinge that lies above this one: the bound on a row's multiplier."""
         return self.slope / 2 * (self.slope * t < self.cap)
 

@@ -87,7 +87,9 @@ def _clarabel(*problem: object) -> Any:
         result = clarabel.DefaultSolver(*problem, settings).solve()
         if result.status in (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved):
             return result
-    raise SolverError(f'Clarabel stopped with the status "{result.status}". Raise ridge, or lower eta.')
+    raise SolverError(
+        f'Clarabel stopped with the status "{result.status}". Raise ridge, or use scaling="robust".'
+    )
 
 
 def _root(covariance: Floats) -> Floats:

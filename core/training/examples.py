@@ -2,34 +2,51 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.arrays import Ints
+from core.arrays import Ints, Mask
 from core.errors import DataError, quote, unknown
+from core.evaluation.supervision import Supervision
 from core.tables.columns import is_numeric
 from core.tables.labels import Label, merge_spellings
 from core.training.leaks import leaking_columns
 
 _FEW_CLASSES = 20
+"""Up to this many values are taken as classes even if most are rare, as a scale of grades may be."""
 _COUNTLESS = 5000
+"""More values than this are a measurement or a name, however often they repeat."""
 
 
 @dataclass(frozen=True)
 class Examples:
     features: pa.Table
     target: str
-    labels: Ints
-    """Each row's place in `classes`."""
-    classes: list[Label]
+    supervision: Supervision
     row_numbers: Ints
-    """Each row's place in the table that it came from."""
+    """Each row's index in the table that it came from."""
     unlabelled: int
     """How many rows were left out for having no label."""
     notes: list[str]
+
+    @property
+    def labels(self) -> Ints:
+        return self.supervision.labels
+
+    @cached_property
+    def classes(self) -> list[Label]:
+        return list(self.supervision.classes)
+
+    def take(self, rows: Mask) -> Self:
+        if rows.all():
+            return self
+        features, supervision = self.features.filter(rows), self.supervision.take(rows)
+        return replace(self, features=features, supervision=supervision, row_numbers=self.row_numbers[rows])
 
     def warnings(self) -> list[str]:
         unlabelled = [f"Rows with no label, which training leaves out: {self.unlabelled:,}."]
@@ -56,9 +73,8 @@ def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> 
     classes = column.unique().sort()
     labels = pc.index_in(column, classes).to_numpy()
     _check_classes(target, classes, np.bincount(labels))
-    return Examples(
-        features, target, labels, classes.to_pylist(), row_numbers, len(table) - len(labelled), notes
-    )
+    supervision = Supervision.of(labels, np.array(classes.to_pylist(), object))
+    return Examples(features, target, supervision, row_numbers, len(table) - len(labelled), notes)
 
 
 def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[str]]:
@@ -76,10 +92,10 @@ def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, l
     if len(distinct) > _COUNTLESS:
         return column, []
     chosen, notes = merge_spellings(dict(zip(distinct.to_pylist(), counts.to_pylist(), strict=True)))
-    standing = pa.array(
+    merged = pa.array(
         [None if label == "?" else chosen[label] for label in distinct.to_pylist()], pa.string()
     )
-    return standing.take(pc.index_in(column, distinct)), notes
+    return merged.take(pc.index_in(column, distinct)), notes
 
 
 def _check_classes(target: str, classes: pa.Array, counts: Ints) -> None:

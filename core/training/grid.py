@@ -6,8 +6,8 @@ j both train on serves both i and j.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -17,11 +17,12 @@ from sklearn.base import clone
 from core.arrays import Mask
 from core.errors import DataError, ParameterError
 from core.estimators.base import PlaneClassifier
-from core.evaluation.splitters import held_out_folds
+from core.evaluation.metrics import HeldOut, measure
 from core.training import pipeline
 from core.training.examples import Examples
 
 MOST_COMBINATIONS = 2000
+"""Each costs over a dozen fits, so a larger grid is more often a mistake than meant."""
 
 Combination = dict[str, Any]
 
@@ -37,28 +38,34 @@ def combinations_of(grid: Mapping[str, Sequence[Any]]) -> list[Combination]:
 class GridSearch:
     def __init__(self, estimator: PlaneClassifier, examples: Examples, folds: int) -> None:
         self._estimator, self._examples = estimator, examples
-        labels, seed = examples.labels, estimator.random_state or 0
-        # Two folds are out at once, so a class needs three rows to be sure of one in training.
-        self._folds: list[Mask] = held_out_folds(labels, len(labels), seed, count=folds, least_rows=3)
-        if len(self._folds) < 3:
+        # Two splits' test rows are out at once, so a class needs three rows to be sure of one in training.
+        if np.bincount(examples.labels).max() < 3:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
-        self._measuring = -(-pipeline.METRIC_ROWS * folds // len(labels))
+        splits = partial(examples.supervision.splits, estimator.random_state or 0, folds, least_rows=3)
+        self._splits = splits()
+        outer = range(len(splits(enough_rows=pipeline.METRIC_ROWS)))
+        # For each split of the metrics, the others that fall within its training rows.
+        self._inner = {index: inner for index in outer if (inner := self._nested_in(index))}
+        if not self._inner:
+            raise DataError("The training rows cannot be split again for a grid search. Add rows or folds.")
 
     def score(self, combination: Combination) -> list[float]:
-        """The combination's cross-validated `metric` on all rows, and then without each measuring fold."""
-        estimator, places = self._with(combination), range(len(self._folds))
+        """Its cross-validated `metric` on all rows, and then within each split of the metrics."""
+        estimator, examples = self._with(combination), self._examples
 
         @cache
-        def answers(*out: int) -> dict[int, pipeline.Answers]:
-            kept = ~np.any([self._folds[each] for each in out], axis=0)
-            model = pipeline.fit(estimator, self._examples, kept).model
-            return {each: pipeline.answer(model, self._examples, self._folds[each]) for each in out}
+        def answers(*indices: int) -> dict[int, HeldOut]:
+            model = pipeline.fit(estimator, examples.take(self._shared_rows(*indices))).model
+            return {
+                index: pipeline.predict(model, examples.take(self._splits[index].test)) for index in indices
+            }
 
-        def score_without(*out: int) -> float:
-            pooled = [answers(*sorted([*out, each]))[each] for each in places if each not in out]
-            return float(getattr(pipeline.measure_all(pooled, self._examples), estimator.metric) or 0)
+        def score_of(inner: Iterable[int], *outer: int) -> float:
+            held_out = HeldOut.pooled(answers(*sorted([*outer, index]))[index] for index in inner)
+            return float(getattr(measure(held_out, examples.classes), estimator.metric) or 0)
 
-        return [score_without(), *map(score_without, places[: self._measuring])]
+        nested = [score_of(inner, outer) for outer, inner in self._inner.items()]
+        return [score_of(range(len(self._splits))), *nested]
 
     def train(
         self, scored: Sequence[tuple[Combination, list[float]]], report: pipeline.Report
@@ -66,7 +73,21 @@ class GridSearch:
         sign = -1 if self._estimator.metric == "log_loss" else 1
         winners = (sign * np.array([scores for _, scores in scored])).argmax(axis=0)
         final, *measuring = (self._with(scored[winner][0]) for winner in winners)
-        return pipeline.train(final, self._examples, report, list(zip(self._folds, measuring, strict=False)))
+        splits = [self._splits[index] for index in self._inner]
+        return pipeline.train(final, self._examples, report, list(zip(splits, measuring, strict=True)))
+
+    def _nested_in(self, outer: int) -> list[int]:
+        return [
+            index
+            for index, split in enumerate(self._splits)
+            if self._splits[outer].train[split.test].all()
+            and self._examples.supervision.has_every_class(self._shared_rows(outer, index))
+        ]
+
+    def _shared_rows(self, *indices: int) -> Mask:
+        """Those on which all these splits train."""
+        shared: Mask = np.all([self._splits[index].train for index in indices], axis=0)
+        return shared
 
     def _with(self, combination: Combination) -> PlaneClassifier:
         estimator: PlaneClassifier = clone(self._estimator).set_params(**combination)

@@ -8,7 +8,9 @@ from core.arrays import Ints
 from core.tables.columns import as_floats
 
 _SAMPLE = 4000
+"""A leak shows in any sample, and each column is sorted."""
 _LEAST_EXPECTED = 12
+"""Changes of label that chance would give. With fewer, a column could show none by luck."""
 _LEAK = 0.02
 """The most disagreement that counts as a leak, as a share of what chance would give."""
 

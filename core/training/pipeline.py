@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
-from core.arrays import Floats, Ints, Mask
 from core.encoding.encoder import Encoder
 from core.errors import SolverError
 from core.estimators.base import NOT_CONVERGED, PlaneClassifier
-from core.evaluation.metrics import Metrics, measure
-from core.evaluation.splitters import held_out_folds
+from core.evaluation.metrics import HeldOut, Metrics, measure
+from core.evaluation.splitters import Split
 from core.insights.curves import Curves, curves_of
 from core.insights.importance import Importance, importances
 from core.models.model import Model
@@ -20,11 +19,11 @@ from core.training.examples import Examples
 
 Report = Callable[[str, int, int], None]
 """Called with the stage, the steps done and the steps in all."""
-Answers = tuple[Ints, Ints, Floats]
-"""Some rows' true labels, predicted labels and probabilities."""
 
 METRIC_ROWS = 2000
+"""They give an accuracy to within about two points, and each further split would cost a whole fit."""
 _CHARTED_ROWS = 500
+"""More dots would only cover each other."""
 
 
 @dataclass(frozen=True)
@@ -44,59 +43,50 @@ class Trained:
 
 def check(estimators: Iterable[PlaneClassifier], examples: Examples) -> None:
     """Raise now for whatever is sure to stop one of them."""
-    shape = len(examples.labels), Encoder.fit(examples.features).width
+    columns = Encoder.fit(examples.features, examples.supervision).width
     for estimator in estimators:
-        estimator.check(*shape, np.array(examples.classes, object))
+        estimator.check(len(examples.labels), columns, examples.supervision.classes)
 
 
 def train(
     estimator: PlaneClassifier,
     examples: Examples,
     report: Report = lambda *_: None,
-    folds: list[tuple[Mask, PlaneClassifier]] | None = None,
+    measured: list[tuple[Split, PlaneClassifier]] | None = None,
 ) -> Trained:
-    """Fit to all rows. Each fold of the metrics repeats the whole fit, encoder and tuning included."""
-    if folds is None:
-        masks = held_out_folds(examples.labels, METRIC_ROWS, estimator.random_state or 0)
-        folds = [(held, estimator) for held in masks]
+    """Fit to all rows. Each split of the metrics repeats the whole fit, encoder and tuning included."""
+    if measured is None:
+        splits = examples.supervision.splits(estimator.random_state or 0, enough_rows=METRIC_ROWS)
+        measured = [(split, estimator) for split in splits]
 
-    report("fitting", 0, len(folds) + 1)
-    fitted = fit(estimator, examples, np.ones(len(examples.labels), bool))
-    answers, shuffled = [], []
-    for done, (held, measured) in enumerate(folds, start=1):
-        report("measuring", done, len(folds) + 1)
-        model = fit(measured, examples, ~held).model
-        codes = model.encoder.read_table(examples.features.filter(held))
-        answers.append((examples.labels[held], *model.labels_and_probabilities(codes)))
-        shuffled.append((model, codes, examples.labels[held]))
+    report("fitting", 0, len(measured) + 1)
+    fitted = fit(estimator, examples)
+    parts, folds = [], []
+    for done, (split, its_estimator) in enumerate(measured, start=1):
+        report("measuring", done, len(measured) + 1)
+        model, tested = fit(its_estimator, examples.take(split.train)).model, examples.take(split.test)
+        parts.append(predict(model, tested))
+        folds.append((model, model.encoder.read_table(tested.features), tested.supervision))
 
-    truth, _, chances = map(np.concatenate, zip(*answers, strict=True))
+    held_out = HeldOut.pooled(parts)
     sample = np.random.default_rng(0).permutation(len(examples.labels))[:_CHARTED_ROWS]
     rows = fitted.model.encoder.encode_table(examples.features.take(sample))
     curves = curves_of(
-        fitted.model, truth, chances, fitted.estimator.objective_path_, rows, examples.labels[sample]
+        fitted.model, held_out, fitted.estimator.objective_path_, rows, examples.labels[sample]
     )
-    return Trained(fitted, measure_all(answers, examples), importances(shuffled), curves)
+    return Trained(fitted, measure(held_out, examples.classes), importances(folds), curves)
 
 
-def fit(estimator: PlaneClassifier, examples: Examples, rows: Mask) -> Fitted:
+def fit(estimator: PlaneClassifier, examples: Examples) -> Fitted:
     started = time.perf_counter()
-    features = examples.features if rows.all() else examples.features.filter(rows)
-    encoder, fitted = Encoder.fit(features), clone(estimator)
-    fitted.fit_labels(
-        encoder.encode_table(features), examples.labels[rows], np.array(examples.classes, object)
-    )
+    encoder, fitted = Encoder.fit(examples.features, examples.supervision), clone(estimator)
+    fitted.fit_matrix(encoder.encode_table(examples.features), examples.supervision)
     if not fitted.converged_:
         raise SolverError(NOT_CONVERGED)
     model = Model(encoder, fitted.predictor_, tuple(examples.classes))
     return Fitted(model, fitted, time.perf_counter() - started)
 
 
-def answer(model: Model, examples: Examples, rows: Mask) -> Answers:
-    codes = model.encoder.read_table(examples.features.filter(rows))
-    return examples.labels[rows], *model.labels_and_probabilities(codes)
-
-
-def measure_all(answers: list[Answers], examples: Examples) -> Metrics:
-    truth, predicted, probabilities = map(np.concatenate, zip(*answers, strict=True))
-    return measure(truth, predicted, probabilities, examples.classes)
+def predict(model: Model, tested: Examples) -> HeldOut:
+    answers = model.labels_and_probabilities(model.encoder.read_table(tested.features))
+    return HeldOut(tested.labels, tested.supervision.weights, *answers)

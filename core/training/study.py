@@ -6,7 +6,6 @@ import numpy as np
 
 from core.estimators.base import PlaneClassifier
 from core.evaluation.noise import NoiseKind, add_noise
-from core.evaluation.splitters import held_out_folds
 from core.training import pipeline
 from core.training.examples import Examples
 
@@ -16,20 +15,19 @@ def cross_validate(
 ) -> tuple[list[float], list[float]]:
     """Each fold's accuracy and seconds. The folds and the noise depend on the seed alone."""
     accuracies, seconds = [], []
-    for number, held in enumerate(held_out_folds(examples.labels, len(examples.labels), seed, count=folds)):
-        features, labels = examples.features.filter(~held), examples.labels[~held]
+    for number, split in enumerate(examples.supervision.splits(seed, folds)):
+        train = examples.take(split.train)
         if level:
-            features, spoiled = add_noise(
-                noise, level, features, labels, np.random.default_rng([seed, number])
-            )
-            # Noise must not take a class's last row.
-            while (lost := np.setdiff1d(labels, spoiled)).size:
-                spoiled = np.where(np.isin(labels, lost), labels, spoiled)
-            labels = spoiled
-        fitted = pipeline.fit(
-            estimator, replace(examples, features=features, labels=labels), np.ones(len(labels), bool)
-        )
-        predicted = fitted.model.labels(fitted.model.encoder.read_table(examples.features.filter(held)))
-        accuracies.append(float((predicted == examples.labels[held]).mean()))
+            train = _spoiled(train, noise, level, np.random.default_rng([seed, number]))
+        fitted = pipeline.fit(estimator, train)
+        accuracies.append(pipeline.predict(fitted.model, examples.take(split.test)).accuracy())
         seconds.append(fitted.seconds)
     return accuracies, seconds
+
+
+def _spoiled(examples: Examples, noise: NoiseKind, level: float, rng: np.random.Generator) -> Examples:
+    features, labels = add_noise(noise, level, examples.features, examples.labels, rng)
+    # Noise must not take a class's last row.
+    while (lost := np.setdiff1d(examples.labels, labels)).size:
+        labels = np.where(np.isin(examples.labels, lost), examples.labels, labels)
+    return replace(examples, features=features, supervision=replace(examples.supervision, labels=labels))

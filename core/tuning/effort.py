@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from core.arrays import Ints
+from core.layers.training_rows import TrainingRows
+
 LEAST_NODES = 200
-MOST_LINEAR_COLUMNS = 1000
-"""Past this, the linear layer costs more than the others and is tried only if it is asked for."""
+"""A ridge keeps spare nodes from doing harm, and this many cost a few milliseconds."""
 
 _GRAM_WORK = 1.5e11
+"""Rows × nodes², summed over a fit's Gram matrices: a second or two of one core."""
 _MOST_NODES = 3000
+"""The search's eigendecomposition, whose cost is the cube of the nodes, takes seconds at this size."""
+_TRIAL_ROWS = 100_000
+"""Settings are told apart, and calibrated, about as well on this many rows as on more."""
 
 
 def most_nodes(rows: int, grams: float) -> int:
@@ -15,13 +21,20 @@ def most_nodes(rows: int, grams: float) -> int:
     return int(np.clip(np.sqrt(_GRAM_WORK / (rows * grams)), 2 * LEAST_NODES, _MOST_NODES))
 
 
-def shapes_to_try(rows: int, width: int, classes: int) -> int:
-    """A small set cannot tell near settings apart, and a large one cannot afford many."""
-    work = rows * width * classes
-    if work > (5e7 if rows >= 5000 else 2e6):
-        return 1
-    return 4 if rows >= 2000 else 2
+def affords_settings(rows: int, width: int, classes: int) -> bool:
+    """Whether to try more than one setting of the objective, each of which is fitted on every split.
+
+    From 5,000 rows there is one split, and the layer's search costs enough to hide more work beside it.
+    """
+    return rows * width * classes <= (5e7 if rows >= 5000 else 2e6)
 
 
-def greedy_nodes(rows: int) -> int:
-    return int(np.clip(rows // 40, 24, 300))
+def trial_rows(data: TrainingRows) -> Ints | None:
+    """A sample of a huge set on which to try settings, with every class in every split's training rows."""
+    if len(data.rows) <= 2 * _TRIAL_ROWS:
+        return None
+    sample = data.shuffled[:_TRIAL_ROWS]
+    for split in data.splits:
+        train = np.flatnonzero(split.train)
+        sample = np.union1d(sample, train[np.unique(data.supervision.labels[train], return_index=True)[1]])
+    return sample

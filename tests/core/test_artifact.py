@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow.csv
 import pytest
@@ -10,7 +14,7 @@ from core.estimators import catalogue
 from core.models import artifact
 from core.training.examples import examples_of
 from core.training.pipeline import train
-from tests.samples import DATA
+from tests.samples import DATA, ROOT
 
 
 def trained(file="iris.csv", algorithm="lstelm", **params):
@@ -47,19 +51,39 @@ def test_an_artifact_is_a_safetensors_file_with_a_format_version(stored, tmp_pat
     (tmp_path / "model").write_bytes(stored)
 
     with safetensors.safe_open(tmp_path / "model", "numpy") as file:
-        assert file.metadata()["format"] == "1"
+        assert file.metadata()["format"] == "2"
+
+
+def test_an_artifact_of_format_1_gives_its_releases_probabilities_and_is_written_again_as_format_2():
+    release = ROOT / "tests/stored/0.1.0"
+    expected = json.loads((release / "expected.json").read_text())
+    converted = artifact.load((release / "model.safetensors").read_bytes())
+
+    for model in (converted, artifact.load(artifact.dump(converted))):
+        probabilities = model.labels_and_probabilities(model.encoder.read_rows(expected["rows"]))[1]
+        np.testing.assert_allclose(probabilities, expected["answers"]["rbf"]["probabilities"], atol=1e-12)
+
+
+def test_scoring_an_artifact_imports_no_training_library():
+    script = f"""
+import sys
+from core.models import artifact
+model = artifact.load(open({str(ROOT / "tests/stored/0.1.0/model.safetensors")!r}, "rb").read())
+print(*{{"sklearn", "scipy.stats", "scipy.optimize", "osqp", "clarabel", "onnx"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split() == []
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(ArtifactError, match="format 2"):
-        artifact.load(safetensors.numpy.save({}, {"format": "2"}))
+    with pytest.raises(ArtifactError, match="format 3"):
+        artifact.load(safetensors.numpy.save({}, {"format": "3"}))
 
 
 @given(st.data())
 def test_any_changed_or_missing_byte_is_noticed(stored, data):
-    place = data.draw(st.integers(0, len(stored) - 1))
-    changed = stored[:place] + bytes([stored[place] ^ 0x80]) + stored[place + 1 :]
+    index = data.draw(st.integers(0, len(stored) - 1))
+    changed = stored[:index] + bytes([stored[index] ^ 0x80]) + stored[index + 1 :]
 
-    for damaged in (changed, stored[:place]):
+    for damaged in (changed, stored[:index]):
         with pytest.raises(ArtifactError, match="damaged"):
             artifact.load(damaged)

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from core import ELM, L1TELM, LSTELM, TELM, TSVM, TwinClassifier
-from core.tuning.basis import Basis, Workshop
-from tests.samples import blobs, with_constant
+from tests.samples import blobs, hidden_of, with_constant
 
 RIDGE = 0.3
 LINEAR = {"layer": "linear", "scaling": "none", "ridge": RIDGE}
@@ -56,6 +55,7 @@ def test_twin_reaches_the_optimum_with_a_tradeoff_and_a_weight_for_each_class(na
     estimator.set_params(**LINEAR, C=tradeoffs, class_weight=dict(enumerate(class_weights)))
     estimator.set_params(solver=solver, tol=1e-8).fit(rows, labels)
 
+    assert (estimator.solver_ == "primal") == (solver == "primal")
     for label, plane in enumerate(estimator.planes_):
         own, weights = labels == label, class_weights[labels]
         cost = twin_cost(with_constant(rows), own, distance, loss, tradeoffs[label], weights)
@@ -68,13 +68,19 @@ def test_twin_reaches_the_optimum_with_a_tradeoff_and_a_weight_for_each_class(na
 def test_twin_reaches_the_optimum_on_every_layer_at_the_default_tolerance(name, layer):
     estimator, distance, loss = PRIMALS[name]
     rows, labels = blobs()
-    basis = Basis(layer, "robust", nodes=30, gain=2.0, gamma=0.3, ridge=RIDGE)
-    fitted = type(estimator)(**vars(basis), C=1).fit(rows, labels)
+    given = {
+        "layer": layer,
+        "scaling": "robust",
+        "nodes": 30,
+        "gain": 2,
+        "gamma": 0.3,
+        "ridge": RIDGE,
+        "C": 1,
+    }
+    fitted = type(estimator)(**given).fit(rows, labels)
 
-    workshop = Workshop(rows, labels, np.ones(len(rows)), seed=0)
-    scaler, hidden_of = workshop.scaler(basis.scaling), workshop.layer(basis)
     for label, plane in enumerate(fitted.planes_):
-        cost = twin_cost(hidden_of(scaler(rows)), labels == label, distance, loss)
+        cost = twin_cost(hidden_of(fitted, rows), labels == label, distance, loss)
         assert abs(excess_over_optimum(plane, cost)) < 5e-4
 
 

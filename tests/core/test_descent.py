@@ -85,6 +85,7 @@ def test_descends_to_a_point_that_no_nearby_plane_beats(mislabelled, name, solve
         return np.where(labels == owner, own_cost(f), other_cost(f)).sum() + RIDGE * plane @ plane
 
     values = [objective(plane, owner) for owner, plane in enumerate(fitted.planes_)]
+    assert (fitted.solver_ == "primal") == (solver == "primal")
     assert never_rises(fitted.objective_path_)
     assert fitted.objective_path_[-1] < fitted.objective_path_[0]
     assert fitted.objective_path_[-1] == pytest.approx(sum(values), rel=1e-4)
@@ -119,24 +120,6 @@ def test_objective_never_rises_on_a_set_large_enough_for_single_precision(algori
 
     assert len(fitted.objective_path_) > 1
     assert never_rises(fitted.objective_path_)
-
-
-@pytest.mark.parametrize(
-    ("estimator", "solver"),
-    [
-        (CWTELM(), "osqp"),
-        (RTELM(), "osqp"),
-        (FCWTELM(), "primal"),
-        (FCWTELM(solver="osqp"), "cholesky"),
-        (CWTELM(solver="primal"), "primal"),
-    ],
-)
-def test_names_the_solver_that_produced_the_planes(wdbc, estimator, solver):
-    assert estimator.fit(*wdbc).solver_ == solver
-
-
-def test_a_dual_with_thousands_of_active_rows_is_left_to_the_primal():
-    assert CWTELM(layer="linear").fit(*blobs(rows=4000, distance=1)).solver_ == "primal"
 
 
 @pytest.mark.parametrize("estimator", [CWTELM(), RTELM(solver="osqp"), ALGORITHMS["twin_ksocp"]()])

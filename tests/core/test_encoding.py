@@ -9,8 +9,13 @@ from hypothesis import strategies as st
 from core.encoding.encoder import Encoder
 from core.encoding.features import MOST_LEVELS
 from core.errors import DataError
+from tests.samples import supervision_of
 
 TABLE = pa.table({"age": [10, None, 30, 50, 70, 90], "town": ["b", "a", "a", "b", None, None]})
+
+
+def fit(table):
+    return Encoder.fit(table, supervision_of(np.zeros(len(table), int)))
 
 
 def encode(encoder, rows):
@@ -28,17 +33,17 @@ def test_numbers_are_filled_and_flagged_and_categories_are_one_hot():
         [90, 0, 1, 0, 0],
     ]
 
-    np.testing.assert_array_equal(Encoder.fit(TABLE).encode_table(TABLE), expected)
+    np.testing.assert_array_equal(fit(TABLE).encode_table(TABLE), expected)
 
 
 def test_nothing_is_learned_from_later_rows():
-    encoder = Encoder.fit(TABLE[2:4])
+    encoder = fit(TABLE[2:4])
 
     np.testing.assert_array_equal(encode(encoder, [[None, "new"], [1000, "a"]]), [[30, 0], [1000, 1]])
 
 
 def test_a_date_is_its_seconds_and_its_place_in_the_week():
-    encoder = Encoder.fit(pa.table({"day": [datetime(1970, 1, day) for day in range(1, 22)]}))
+    encoder = fit(pa.table({"day": [datetime(1970, 1, day) for day in range(1, 22)]}))
 
     expected = [86_400 * 8, np.sin(2 * np.pi / 7), np.cos(2 * np.pi / 7)]
     np.testing.assert_allclose(
@@ -47,11 +52,11 @@ def test_a_date_is_its_seconds_and_its_place_in_the_week():
 
 
 def test_thousands_of_categories_keep_the_matrix_narrow():
-    assert Encoder.fit(pa.table({"zip": [f"z{each % 3000}" for each in range(9000)]})).width == MOST_LEVELS
+    assert fit(pa.table({"zip": [f"z{each % 3000}" for each in range(9000)]})).width == MOST_LEVELS
 
 
 def test_a_category_is_the_same_however_it_is_written():
-    encoder = Encoder.fit(pa.table({"size": ["1", "1.0", "2", "2"], "open": ["True", "TRUE", "no", "no"]}))
+    encoder = fit(pa.table({"size": ["1", "1.0", "2", "2"], "open": ["True", "TRUE", "no", "no"]}))
 
     matrix = encode(encoder, [[1, True], [1.0, "true"], ["1", "True"], [" 1.00", " TRUE"]])
     np.testing.assert_array_equal(matrix, [[1, 0, 0, 1]] * 4)
@@ -73,7 +78,7 @@ def test_a_category_is_the_same_however_it_is_written():
 def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
     schema = pa.schema({"number": pa.float64(), "word": pa.string(), "count": pa.int64()})
     table = pa.Table.from_pylist(records, schema).select(names)
-    encoder = Encoder.fit(table)
+    encoder = fit(table)
 
     matrix = encoder.encode_table(table)
     assert np.isfinite(matrix).all()
@@ -97,4 +102,4 @@ def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
 )
 def test_a_bad_row_is_named(row, message):
     with pytest.raises(DataError, match=message):
-        encode(Encoder.fit(TABLE), [[1, "a"], row])
+        encode(fit(TABLE), [[1, "a"], row])

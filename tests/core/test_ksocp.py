@@ -6,23 +6,22 @@ import pytest
 
 from core import TwinKSOCP
 from core.errors import CollapseError
-from core.tuning.basis import Basis, Workshop
-from tests.samples import blobs
+from core.layers.base import LayerConfig
+from tests.samples import blobs, hidden_of
 
 BAND = 0.3
-BASES = {
-    "linear": Basis("linear", "none", None, None, None, ridge=0.1),
-    "kernel": Basis("rbf", "standard", 25, None, 0.2, ridge=0.01),
-    "full kernel": Basis("rbf", "standard", 1000, None, 0.2, ridge=0.01),
+CONFIGS = {
+    "linear": LayerConfig("linear", "none", None, None, None, ridge=0.1),
+    "kernel": LayerConfig("rbf", "standard", 25, None, 0.2, ridge=0.01),
+    "full kernel": LayerConfig("rbf", "standard", 1000, None, 0.2, ridge=0.01),
 }
 
 
-def programs(basis, classes, eta):
+def programs(config, classes, eta):
     """For each plane: the plane, its own rows, and each cone's rows, κ and margin."""
     rows, labels = blobs(classes, rows=20, columns=4, distance=4)
-    fitted = TwinKSOCP(**vars(basis), eta=eta, band=BAND, tol=1e-8).fit(rows, labels)
-    workshop = Workshop(rows, labels, np.ones(len(rows)), seed=0)
-    hidden = workshop.layer(basis)(workshop.scaler(basis.scaling)(rows))
+    fitted = TwinKSOCP(**vars(config), eta=eta, band=BAND, tol=1e-8).fit(rows, labels)
+    hidden = hidden_of(fitted, rows)
     owners = [order for pair in combinations(range(classes), 2) for order in (pair, pair[::-1])]
     for (own, opponent), plane in zip(owners, fitted.planes_, strict=True):
         groups = hidden[labels == opponent], hidden[(labels != own) & (labels != opponent)]
@@ -40,15 +39,15 @@ cases = pytest.mark.parametrize(("classes", "eta"), [(2, 0.7), (3, 0.5), (4, [0.
 
 
 @cases
-@pytest.mark.parametrize("basis", BASES.values(), ids=BASES)
-def test_reaches_the_optimum_of_the_primal_and_of_the_dual(basis, classes, eta):
-    for plane, own, cones in programs(basis, classes, eta):
-        curvature = own.T @ own + basis.ridge * np.eye(len(plane))
+@pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+def test_reaches_the_optimum_of_the_primal_and_of_the_dual(config, classes, eta):
+    for plane, own, cones in programs(config, classes, eta):
+        curvature = own.T @ own + config.ridge * np.eye(len(plane))
         ellipsoids = [(*moments(group, share), margin) for group, share, margin in cones]
 
         beta = cp.Variable(len(plane))
         beyond = [-mean @ beta >= margin + cp.norm(root.T @ beta) for mean, root, margin in ellipsoids]
-        cost = cp.sum_squares(own @ beta) + basis.ridge * cp.sum_squares(beta)
+        cost = cp.sum_squares(own @ beta) + config.ridge * cp.sum_squares(beta)
         primal = cp.Problem(cp.Minimize(cost), beyond).solve(solver=cp.CLARABEL)
 
         # (A.35) with v = λu, which makes it convex. The paper's objective is half of ours.
@@ -69,9 +68,9 @@ def test_reaches_the_optimum_of_the_primal_and_of_the_dual(basis, classes, eta):
 
 
 @cases
-@pytest.mark.parametrize("basis", BASES.values(), ids=BASES)
-def test_at_least_eta_of_the_training_rows_lie_beyond_each_margin(basis, classes, eta):
-    for plane, _, cones in programs(basis, classes, eta):
+@pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+def test_at_least_eta_of_the_training_rows_lie_beyond_each_margin(config, classes, eta):
+    for plane, _, cones in programs(config, classes, eta):
         for group, share, margin in cones:
             assert (group @ plane <= -margin + 1e-6).mean() >= share
 
@@ -96,7 +95,7 @@ def test_the_nearest_rule_is_twin_ksvcs_vote():
 
     claims = rows @ fitted.planes_[:, :-1].T + fitted.planes_[:, -1] > -1 + BAND
     votes = np.zeros((len(rows), 4))
-    for place, pair in enumerate(combinations(range(4), 2)):
-        both = claims[:, 2 * place : 2 * place + 2]
+    for index, pair in enumerate(combinations(range(4), 2)):
+        both = claims[:, 2 * index : 2 * index + 2]
         votes[:, pair] += np.where(both.any(axis=1, keepdims=True), both, -1)
     np.testing.assert_array_equal(votes[np.arange(len(rows)), fitted.predict(rows)], votes.max(axis=1))

@@ -4,26 +4,29 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
-from core.layers import base as layers
 from core.layers import scaling
-from tests.samples import blobs
+from core.layers.base import LayerConfig
+from core.layers.factory import LayerFactory
+from core.layers.training_rows import TrainingRows
+from tests.samples import blobs, supervision_of
 
 # With 4k + 1 rows, each quartile is one of them.
 ROWS = blobs(columns=8)[0][:77]
 
 
-def rng():
-    return np.random.default_rng(0)
+def layer_of(name, **config):
+    data = TrainingRows(ROWS, supervision_of(np.arange(len(ROWS)) % 2), seed=0)
+    return LayerFactory(data).layer(LayerConfig(name, "none", **config))
 
 
 def test_rbf_is_the_full_kernel_on_its_landmarks():
-    hidden = layers.rbf(ROWS, 0.1)(ROWS)[:, :-1]
+    hidden = layer_of("rbf", nodes=len(ROWS), gamma=0.1)(ROWS)[:, :-1]
 
     np.testing.assert_allclose(hidden @ hidden.T, rbf_kernel(ROWS, gamma=0.1), atol=1e-5)
 
 
 def test_sigmoid_nodes_are_centred_logistic_functions_of_random_weights():
-    layer = layers.sigmoid(8, 2000, 3.0, rng())
+    layer = layer_of("sigmoid", nodes=2000, gain=3.0)
     weights, biases = 2 * layer.nodes.weights, 2 * layer.nodes.biases
 
     assert weights.var() == pytest.approx(3.0**2 / 8, rel=0.05)
@@ -33,7 +36,7 @@ def test_sigmoid_nodes_are_centred_logistic_functions_of_random_weights():
 
 
 def test_sparse_nodes_read_up_to_three_columns_and_switch_at_a_row():
-    layer = layers.sparse(ROWS, 200, 2.0, rng())
+    layer = layer_of("sparse", nodes=200, gain=2.0)
 
     assert set((layer.nodes.weights != 0).sum(axis=0)) == {1, 2, 3}
     assert np.abs(layer(ROWS)[:, :-1]).min(axis=0).max() < 1e-12

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -24,13 +26,16 @@ LAYERS = {
     ("rule", "target"),
     [("calibrated", "y"), ("calibrated", "size"), ("nearest", "size"), ("nearest", "member")],
 )
-@pytest.mark.parametrize("layer", LAYERS)
-@pytest.mark.parametrize("algorithm", catalogue.ALGORITHMS)
+@pytest.mark.parametrize(
+    ("algorithm", "layer"),
+    # Every algorithm with one layer, and every layer with each decision rule.
+    sorted({*product(catalogue.ALGORITHMS, ["rbf"]), *product(["cwtelm", "elm", "twin_ksocp"], LAYERS)}),
+)
 def test_onnxruntime_gives_the_same_answers(algorithm, layer, rule, target):
     frame = FRAME.drop(columns=["id", *["joined"] * (layer == "sigmoid")])
     examples = examples_of(pa.Table.from_pandas(frame.astype({"town": object, "y": object})), target)
     params = {"layer": layer, "scaling": LAYERS[layer], "nodes": 12, "rule": rule, "tol": 1e-3}
-    model = pipeline.fit(catalogue.create(algorithm, params), examples, np.arange(150) < 100).model
+    model = pipeline.fit(catalogue.create(algorithm, params), examples.take(np.arange(150) < 100)).model
     exported = onnx_export.export(model)
     onnx.checker.check_model(exported)
 

@@ -2,29 +2,31 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from scipy.special import expit
+from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from core import CWTELM, LSTELM
 from core.errors import DataError, SolverError
-from core.evaluation.metrics import measure
-from core.evaluation.splitters import held_out_folds
+from core.evaluation.metrics import HeldOut, measure
 from core.training.examples import examples_of
 from core.training.pipeline import train
-from tests.samples import blobs, table_of
+from tests.samples import blobs, supervision_of, table_of
 
 
 def test_metrics_are_scikit_learns():
     rng = np.random.default_rng(0)
-    labels, chances = rng.choice(3, 200, p=[0.6, 0.3, 0.1]), rng.dirichlet(np.ones(3), 200)
-    predicted = chances.argmax(axis=1)
+    labels, probabilities = rng.choice(3, 200, p=[0.6, 0.3, 0.1]), rng.dirichlet(np.ones(3), 200)
+    predicted = probabilities.argmax(axis=1)
 
-    found = measure(labels, predicted, chances, ["a", "b", "c"])
+    found = measure(HeldOut(labels, np.ones(200), predicted, probabilities), ["a", "b", "c"])
     assert found.accuracy == pytest.approx(reference.accuracy_score(labels, predicted))
     assert found.balanced_accuracy == pytest.approx(reference.balanced_accuracy_score(labels, predicted))
     assert found.macro_f1 == pytest.approx(reference.f1_score(labels, predicted, average="macro"))
-    assert found.roc_auc == pytest.approx(reference.roc_auc_score(labels, chances, multi_class="ovr"))
-    assert found.log_loss == pytest.approx(reference.log_loss(labels, chances))
+    assert found.roc_auc == pytest.approx(reference.roc_auc_score(labels, probabilities, multi_class="ovr"))
+    assert found.log_loss == pytest.approx(reference.log_loss(labels, probabilities))
     assert found.confusion_matrix == reference.confusion_matrix(labels, predicted).tolist()
+    interval = binomtest((labels == predicted).sum(), 200).proportion_ci(method="wilson")
+    assert found.accuracy_interval == pytest.approx(tuple(interval))
     precisions = reference.precision_score(labels, predicted, average=None)
     assert [each.precision for each in found.per_class] == pytest.approx(precisions)
 
@@ -52,10 +54,11 @@ def test_probabilities_are_near_the_true_ones():
 
 def test_folds_hold_each_row_once_and_leave_every_class_in_training():
     labels = np.repeat([0, 1, 2, 3], [50, 11, 2, 1])
-    folds = held_out_folds(labels, enough_rows=1000, seed=0)
+    splits = supervision_of(labels).splits(seed=0)
 
-    np.testing.assert_array_equal(np.sum(folds, axis=0), labels != 3)
-    assert all(set(labels[~held]) == {0, 1, 2, 3} for held in folds)
+    np.testing.assert_array_equal(np.sum([split.test for split in splits], axis=0), labels != 3)
+    assert all(set(labels[split.train]) == {0, 1, 2, 3} for split in splits)
+    assert not any((split.train & split.test).any() for split in splits)
 
 
 def test_a_fit_that_did_not_converge_gives_no_model():

@@ -7,34 +7,63 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from core import CWTELM, LSTELM
-from core.evaluation.splitters import held_out_folds
+from core.evaluation.splitters import Split
+from core.layers import least_squares
+from core.layers.base import Layer
+from core.layers.hidden import HiddenMatrix
+from core.layers.linear import IdentityNodes
 from core.layers.outliers import is_typical
+from core.layers.scaling import identity
 from core.training.examples import examples_of
 from core.training.grid import GridSearch, combinations_of
-from core.tuning import least_squares
-from core.tuning.basis import Basis, Workshop
-from tests.samples import blobs, table_of, with_constant
+from tests.samples import blobs, supervision_of, table_of, with_constant
 
 
 def rng():
     return np.random.default_rng(0)
 
 
-def test_the_leave_one_out_error_is_that_of_leaving_each_row_out():
+@pytest.mark.parametrize("is_leave_one_out", [True, False])
+def test_the_least_squares_error_is_that_of_refitting_without_the_tested_rows(is_leave_one_out):
     rows, labels = blobs(3, rows=15)
-    weights = np.array([1.0, 2.0, 0.5])[labels]
-    workshop = Workshop(rows, labels, weights, seed=0)
-    layer = workshop.layer(Basis("linear", "none", None, None, None, None))
-    design = workshop.design(workshop.scaler("none"), layer, slice(None), room=2**20)
+    weights, numbers = rng().uniform(0.5, 2, 45), np.arange(45)
+    supervision = supervision_of(labels, weights=weights)
+    hidden = HiddenMatrix(rows, supervision, identity(rows), Layer(IdentityNodes(), 4), 2**20, "double")
+    split = (
+        Split(numbers >= 0, numbers >= 0) if is_leave_one_out else Split(numbers % 3 == 0, numbers % 3 == 1)
+    )
 
-    hidden, truth, left_out = with_constant(rows), np.eye(3)[labels], []
-    for row in range(len(rows)):
-        weighted = hidden.T * weights * (np.arange(len(rows)) != row)
-        left_out.append(
-            1 + hidden[row] @ np.linalg.solve(weighted @ hidden + np.eye(4), weighted @ (truth - 1))
+    matrix, truth, refitted = with_constant(rows), np.eye(3)[labels], []
+    for row in numbers[split.test]:
+        weighted = matrix.T * weights * (split.train & (numbers != row))
+        refitted.append(
+            1 + matrix[row] @ np.linalg.solve(weighted @ matrix + np.eye(4), weighted @ (truth - 1))
         )
-    error = ((np.clip(left_out, 0, 1) - truth) ** 2).sum() / ((truth.mean(axis=0) - truth) ** 2).sum()
-    assert least_squares.judge(design, np.ones(len(rows)), np.array([1.0])).error == pytest.approx(error)
+    truth = truth[split.test]
+    error = ((np.clip(refitted, 0, 1) - truth) ** 2).sum() / ((truth.mean(axis=0) - truth) ** 2).sum()
+    assert least_squares.best_ridge(hidden, [split], np.ones(45), np.array([1.0])).error == pytest.approx(
+        error
+    )
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(1999, {(1, 2)}), (2000, {(1, 2), (2, 2), (1, 1.5)})])
+def test_c_and_p_are_searched_from_2000_rows_as_the_manual_says(rows, expected):
+    tried = set()
+
+    class Watched(CWTELM):
+        def penalties(self, params):
+            tried.add((params.C, params.p))
+            return super().penalties(params)
+
+    Watched(layer="linear").fit(*(each[:rows] for each in blobs(rows=1000)))
+    assert tried == expected
+
+
+@pytest.mark.parametrize(
+    "given", [{"nodes": 150}, {"gamma": 0.2}, {"ridge": 0.3}, {"scaling": "standard"}, {"cap": 0.5}]
+)
+def test_a_parameter_that_is_given_is_held_while_the_rest_are_tuned(given):
+    assert given.items() <= CWTELM(layer="rbf", **given).fit(*blobs(rows=100)).params_.items()
 
 
 def test_finds_rings_hidden_among_useless_columns():
@@ -99,29 +128,30 @@ def test_near_ties_go_to_the_rare_class_at_no_cost_in_accuracy():
     labels = rng().random(41_000) < 0.2
     rows = np.random.default_rng(1).normal(size=(41_000, 1)) + 1.5 * labels[:, None]
     held = {"layer": "linear", "scaling": "standard", "ridge": 1, "C": 1, "p": 2, "cap": 0.64, "sigma": 0.5}
-    leaning, level = (
+    shifted, level = (
         CWTELM(metric=name, **held).fit(rows[:1000], labels[:1000]) for name in ("accuracy", "log_loss")
     )
 
     # The standard error of a logistic model's intercept is 1/√Σp(1 − p).
-    shift = leaning.decision_function(rows) - level.decision_function(rows)
+    shift = shifted.decision_function(rows) - level.decision_function(rows)
     assert shift == pytest.approx(level.predict_proba(rows[:1000]).prod(axis=1).sum() ** -0.5, rel=0.1)
     # The best rule is x > 0.75 + ln(4)/1.5.
     best = np.mean((rows[:, 0] > 0.75 + np.log(4) / 1.5) == labels)
-    assert leaning.score(rows, labels) > best - 0.005
+    assert shifted.score(rows, labels) > best - 0.005
 
 
-def test_a_cells_scores_are_scikit_learns_nested_cross_validation():
+def test_a_combinations_scores_are_scikit_learns_nested_cross_validation():
     rows, labels = blobs(distance=1)
-    cell, folds = {"ridge": 0.1}, np.argmax(held_out_folds(labels, len(labels), seed=0, count=4), axis=0)
+    combination, splits = {"ridge": 0.1}, supervision_of(labels).splits(seed=0, count=4)
+    folds = np.argmax([split.test for split in splits], axis=0)
     estimator = LSTELM(layer="rbf", gamma=1, nodes=30, scaling="standard", C=1)
 
     def accuracy(kept):
-        model = LSTELM(**estimator.get_params() | cell)
+        model = LSTELM(**estimator.get_params() | combination)
         predicted = cross_val_predict(model, rows[kept], labels[kept], cv=PredefinedSplit(folds[kept]))
         return (predicted == labels[kept]).mean()
 
-    scores = GridSearch(estimator, examples_of(table_of(rows, labels), "y"), folds=4).score(cell)
+    scores = GridSearch(estimator, examples_of(table_of(rows, labels), "y"), folds=4).score(combination)
     assert scores == pytest.approx([accuracy(folds != out) for out in (-1, 0, 1, 2, 3)])
 
 
@@ -132,7 +162,10 @@ def test_a_grid_on_random_labels_flatters_its_winner_but_not_the_metrics():
         examples = examples_of(table_of(random.normal(size=(60, 5)), random.permutation(60) % 2), "y")
         fixed = {"layer": "sigmoid", "nodes": 3, "gain": 5, "scaling": "standard", "ridge": 0.01, "C": 1}
         search = GridSearch(LSTELM(**fixed, rule="nearest"), examples, folds=3)
-        scored = [(cell, search.score(cell)) for cell in combinations_of({"random_state": range(15)})]
+        scored = [
+            (combination, search.score(combination))
+            for combination in combinations_of({"random_state": range(15)})
+        ]
         best_scores.append(max(scores[0] for _, scores in scored))
         accuracies.append(search.train(scored, lambda *_: None).metrics.accuracy)
 

@@ -1,47 +1,60 @@
-"""The fast path: one Gram matrix for all planes, then two matrix products a step.
+"""L-BFGS on the primal: one Gram matrix for all planes, then two matrix products a step.
 
 G = HᵀH + ridge·I is the objective's curvature under unit weights, and close to it under any others. In
 coordinates where G is the identity, L-BFGS needs few steps, and each is one pass over H for all planes.
 """
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
 from core.arrays import Floats
-from core.layers.hidden import Design
+from core.layers.hidden import HiddenMatrix
 from core.objectives.objective import Objective
 from core.solvers.solution import Descent
 
 _MEMORY = 8
+"""Pairs that L-BFGS keeps. Nocedal and Wright advise between 3 and 20."""
+_SHORTEST_STEP = 1e-4
+"""A plane that even this share of its step cannot improve is at a corner, or at the limit of rounding."""
 
 
 def descend(
-    objective: Objective, design: Design, tol: float, max_iter: int, start: Floats | None = None
+    objective: Objective,
+    hidden: HiddenMatrix,
+    tol: float,
+    max_iter: int,
+    start: Floats | None,
+    aim: Callable[[Floats], Floats] | None,
 ) -> list[Descent]:
-    """Descend from `start`, or from the least-squares planes, until J can fall by less than a share `tol`."""
-    factor = design.factor(objective.ridge)
+    """Descend from `start`, or from the least-squares planes, until J can fall by less than a share `tol`.
+
+    A plane that has converged goes on, while it can, until what is left is also less than `aim(J)`.
+    """
+    factor = hidden.factor(objective.ridge)
     planes = (
-        factor.solve(design.combine_targets(objective.classes, objective.target))
+        factor.solve(hidden.combine_targets(objective.classes, objective.target))
         if start is None
         else start.copy()
     )
-    value, gradient = objective.value_and_gradient(planes, design)
+    value, gradient = objective.value_and_gradient(planes, hidden)
     gradient = factor.whiten(gradient)
-    curvature = _Curvature(len(planes))
+    curvature = _InverseHessian(len(planes))
     length = np.ones(len(planes))
     path = [value.copy()]
     while True:
         step = -curvature.solve(gradient)
-        promise = np.maximum(-np.vecdot(gradient, step), np.vecdot(gradient, gradient))
-        converged = promise <= tol * value
-        moving = np.flatnonzero(~converged & (length > 1e-4))
+        decrement = np.maximum(-np.vecdot(gradient, step), np.vecdot(gradient, gradient))
+        converged = decrement <= tol * value
+        is_done = converged & (decrement <= aim(value)) if aim else converged
+        moving = np.flatnonzero(~is_done & (length > _SHORTEST_STEP))
         if not moving.size or len(path) > max_iter:
             return list(map(Descent, planes, np.transpose(path).tolist(), converged.tolist()))
 
         step *= length[:, None]
         trial = planes[moving] + factor.unwhiten(step[moving])
-        trial_value, trial_gradient = objective.select(moving).value_and_gradient(trial, design)
+        trial_value, trial_gradient = objective.select(moving).value_and_gradient(trial, hidden)
         change = np.zeros_like(gradient)
         change[moving] = factor.whiten(trial_gradient) - gradient[moving]
         curvature.learn(step, change)
@@ -55,7 +68,7 @@ def descend(
         path.append(value.copy())
 
 
-class _Curvature:
+class _InverseHessian:
     """Each plane's L-BFGS estimate of its inverse curvature (Nocedal and Wright, Algorithm 7.4)."""
 
     def __init__(self, planes: int) -> None:

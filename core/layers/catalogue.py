@@ -1,0 +1,19 @@
+"""The layers by name. An entry here is all that validation, the search, the artifact and the export need."""
+
+from core.layers.base import LayerKind
+from core.layers.greedy import Greedy
+from core.layers.linear import Linear
+from core.layers.rbf import Rbf
+from core.layers.sigmoid import Sigmoid
+from core.layers.sparse import Sparse
+
+LAYERS: dict[str, LayerKind] = {
+    "linear": Linear(),
+    "sigmoid": Sigmoid(),
+    "sparse": Sparse(),
+    "rbf": Rbf(),
+    "greedy": Greedy(),
+}
+
+LEADING_LAYER = "rbf"
+"""The search chooses the scaling with this one, since a distance is the most sensitive to it."""

@@ -1,0 +1,55 @@
+"""The rows that layers are fitted to, with the samples and splits that all layers share."""
+
+from functools import cached_property
+
+import numpy as np
+
+from core import resources
+from core.arrays import Floats, Ints, Mask
+from core.evaluation.splitters import Split
+from core.evaluation.supervision import Supervision
+from core.layers.outliers import is_typical
+
+_HELD_OUT_ROWS = 1000
+"""Enough to calibrate a link of six slopes. From five times as many rows, one split gives them all."""
+_SAMPLE_ROWS = 4000
+"""They place a median within about 0.02 deviations, which is all that a scaler needs."""
+_BYTES_PER_CELL = 100
+"""Room for a dozen arrays of float64 as large as a sample."""
+_LEAST_SAMPLE = 1000
+"""A smaller sample would change the model more than it saved memory."""
+
+
+class TrainingRows:
+    def __init__(self, rows: Floats, supervision: Supervision, seed: int) -> None:
+        self.rows, self.supervision, self.seed = rows, supervision, seed
+        self.shuffled: Ints = np.random.default_rng(seed).permutation(len(rows))
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """Those on which a model is tuned and calibrated."""
+        return self.supervision.splits(self.seed, enough_rows=_HELD_OUT_ROWS)
+
+    @cached_property
+    def sample(self) -> Floats:
+        return self.rows[self.shuffled[:_SAMPLE_ROWS]]
+
+    @cached_property
+    def typical(self) -> Floats:
+        """The sample without its isolated rows."""
+        return self.sample[self._is_typical]
+
+    @cached_property
+    def typical_first(self) -> Ints:
+        """All rows in random order, but with those known to be isolated last."""
+        sampled, rest = np.split(self.shuffled, [_SAMPLE_ROWS])
+        return np.concatenate([sampled[self._is_typical], rest, sampled[~self._is_typical]])
+
+    def affordable_rows(self, wanted: int, nodes: int = 0) -> int:
+        """As many as the memory budget allows, if each has a cell for every column, class or node."""
+        breadth = max(self.rows.shape[1], len(self.supervision.classes), nodes)
+        return min(wanted, max(resources.budget() // (_BYTES_PER_CELL * breadth), _LEAST_SAMPLE))
+
+    @cached_property
+    def _is_typical(self) -> Mask:
+        return is_typical(self.sample)
