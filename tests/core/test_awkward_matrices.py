@@ -1,12 +1,13 @@
-"""Matrices that break linear algebra give a finite model or an error of our own."""
+"""Matrices that break linear algebra still give a model that has learned."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.errors import SolverError
+from core.errors import CollapseError, SolverError
 from core.estimators.catalogue import ALGORITHMS
+from core.layers.catalogue import LAYERS
 from tests.samples import blobs
 
 
@@ -43,6 +44,7 @@ def perfectly_separable(rows, labels, rng):
     return np.column_stack([rows, labels]), labels
 
 
+REWEIGHTED = sorted(set(ALGORITHMS) - {"twin_ksocp"})
 SPOILERS = [
     constant_column,
     duplicate_columns,
@@ -59,6 +61,11 @@ def spoiled(spoilers, classes, seed):
     for spoil in spoilers:
         rows, labels = spoil(rows, labels, np.random.default_rng(seed))
     return rows, labels
+
+
+def estimator_of(algorithm, solver="auto", **params):
+    routes = {} if algorithm == "twin_ksocp" else {"solver": solver}
+    return ALGORITHMS[algorithm](nodes=20, max_iter=100, **params, **routes)
 
 
 def assert_finite(fitted, rows):
@@ -79,30 +86,55 @@ def test_the_defaults_learn_from_each_awkward_matrix(algorithm, spoiler):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @given(
-    spoilers=st.lists(
-        st.sampled_from([*SPOILERS, nothing_but_constants]), min_size=1, max_size=3, unique=True
-    ),
+    spoilers=st.lists(st.sampled_from(SPOILERS), min_size=1, max_size=3, unique=True),
     classes=st.integers(2, 3),
     seed=st.integers(0, 1000),
-    layer=st.sampled_from(["linear", "sigmoid", "sparse", "rbf", "greedy"]),
-    scaling=st.sampled_from(["robust", "relevance", "trimmed", "standard", "none"]),
+    layer=st.sampled_from(list(LAYERS)),
+    scaling=st.sampled_from(["robust", "relevance", "trimmed", "standard"]),
     solver=st.sampled_from(["auto", "osqp", "primal"]),
 )
-def test_any_mixture_gives_a_finite_model_or_a_remedy(
-    algorithm, spoilers, classes, seed, layer, scaling, solver
-):
+def test_any_mixture_is_fitted_and_learned_from(algorithm, spoilers, classes, seed, layer, scaling, solver):
     rows, labels = spoiled(spoilers, classes, seed)
-    estimator = ALGORITHMS[algorithm](layer=layer, scaling=scaling, nodes=20, max_iter=100)
-    if algorithm != "twin_ksocp":
-        estimator.set_params(solver=solver)
-    try:
-        estimator.fit(rows, labels)
-    except SolverError as error:
-        refusal = str(error)
-    else:
-        return assert_finite(estimator, rows)
-    assert any(remedy in refusal for remedy in ("ridge", "scaling"))
-    return None
+    fitted = estimator_of(algorithm, solver, layer=layer, scaling=scaling, rule="nearest").fit(rows, labels)
+
+    assert_finite(fitted, rows)
+    assert fitted.score(rows, labels) > np.bincount(labels).max() / len(labels)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+@pytest.mark.parametrize("algorithm", REWEIGHTED)
+def test_constant_columns_alone_give_every_row_even_odds(algorithm, layer):
+    rows, labels = spoiled([nothing_but_constants], classes=2, seed=0)
+
+    np.testing.assert_allclose(
+        estimator_of(algorithm, layer=layer).fit(rows, labels).predict_proba(rows), 0.5, atol=0.1
+    )
+
+
+def test_constant_columns_alone_are_refused_by_twin_ksocp():
+    with pytest.raises(CollapseError, match="is constant"):
+        estimator_of("twin_ksocp").fit(*spoiled([nothing_but_constants], classes=2, seed=0))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("algorithm", REWEIGHTED)
+def test_extreme_scales_left_unscaled_still_give_a_model(algorithm):
+    rows, labels = spoiled([extreme_scales, duplicate_columns], classes=2, seed=0)
+    fitted = estimator_of(algorithm, layer="linear", scaling="none").fit(rows, labels)
+
+    assert_finite(fitted, rows)
+    assert fitted.score(rows, labels) > 0.7
+
+
+def test_extreme_scales_left_unscaled_are_refused_by_twin_ksocp_with_the_remedy():
+    rows, labels = spoiled([extreme_scales, duplicate_columns], classes=2, seed=0)
+
+    with pytest.raises(SolverError, match='scaling="robust"'):
+        estimator_of("twin_ksocp", layer="linear", scaling="none").fit(rows, labels)
+    assert (
+        estimator_of("twin_ksocp", layer="linear", scaling="robust").fit(rows, labels).score(rows, labels)
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-9, 1e12, 1e300])
@@ -119,5 +151,5 @@ def test_a_row_far_outside_the_training_data_gets_probabilities():
     rows, labels = blobs()
     for layer in ("linear", "sigmoid", "rbf"):
         fitted = ALGORITHMS["cwtelm"](layer=layer, scaling="standard").fit(rows / 1000, labels)
-        chances = fitted.predictor_.labels_and_probabilities(np.array([[1e308, -1e308, 0]]))[1]
-        assert chances.sum() == pytest.approx(1)
+        probabilities = fitted.predictor_.labels_and_probabilities(np.array([[1e308, -1e308, 0]]))[1]
+        assert probabilities.sum() == pytest.approx(1)
