@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import peers
 from benchmarks.data import first_split, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
-from core import CWTELM, FCWTELM, TwinKSOCP
+from core import CWTELM, FCWTELM, RTELM, TwinKSOCP
 from core.estimators.base import PlaneClassifier
 from core.estimators.catalogue import ALGORITHMS
 
@@ -97,6 +97,29 @@ def cones(data: Path) -> Iterator[Row]:
         yield name, f"{seconds:.1f}", f"{100 * model.score(split.test_rows, split.test_labels):.1f}"
 
 
+def solvers(data: Path) -> Iterator[Row]:
+    """What ending with Algorithm 1 adds to a default fit, beside `solver="primal"`, and what is reported."""
+    sizes = {
+        "qsar": 844,
+        "segment": 1848,
+        "waveform": 4000,
+        "magic": 10_000,
+        "letter": 10_000,
+        "adult": 36_631,
+    }
+    algorithms = {"CWTELM": CWTELM, "RTELM": RTELM, "FCWTELM": FCWTELM}
+    yield "Set", "Rows", "Classes", *algorithms
+    for name, rows in sizes.items():
+        split, cells = first_split(data, name), []
+        sample = split.rows[:rows], split.labels[:rows]
+        for algorithm in algorithms.values():
+            default, primal = algorithm(), algorithm(solver="primal")
+            fits = partial(default.fit, *sample), partial(primal.fit, *sample)
+            seconds, without = side_by_side(*fits, rounds=3 if rows < 5000 else 1)
+            cells.append(f"{seconds:.2f} s, {seconds / without - 1:+.0%}, `{default.solver_}`")
+        yield f"`{name}`", f"{rows:,}", len(default.classes_), *cells
+
+
 def tuned(data: Path) -> Iterator[Row]:
     """Milliseconds with default settings, as the mean over the sets of `binary/`."""
     makers = {"CWTELM": CWTELM, "FCWTELM": FCWTELM, "SVC": peers.svc}
@@ -127,4 +150,4 @@ def million(_: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    main(magic, algorithms, cones, tuned, million)
+    main(magic, algorithms, solvers, cones, tuned, million)
