@@ -45,12 +45,13 @@ def solve(
     if solver == "primal" or not (is_cheap or rows <= _ALWAYS_ROWS or planes * rows <= _MOST_PLANE_ROWS):
         return Solution(_primal(objective, hidden, tol, max_iter, start), "primal")
 
+    # Where a step of Algorithm 1 is dear, it gets a closer start, and stops by the paper's rule alone.
     def aim(values: Floats) -> Floats:
-        # Where a step of Algorithm 1 is dear, a closer start saves one for the price of a few primal steps.
         return reweighting.least_fall(values, tol) / (1 if is_cheap else 10)
 
     def reweight(index: int) -> Descent:
-        return reweighting.from_warm_start(by_plane[index], hidden, primal.descents[index], tol)
+        start = primal.descents[index]
+        return reweighting.from_warm_start(by_plane[index], hidden, start, tol if is_cheap else 1)
 
     primal = Solution(_primal(objective, hidden, tol, max_iter, start, aim), "primal")
     if primal.converged:

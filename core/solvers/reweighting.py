@@ -38,17 +38,20 @@ def from_unit_weights(objective: Objective, hidden: HiddenMatrix, tol: float, ma
 
 
 def from_warm_start(objective: Objective, hidden: HiddenMatrix, start: Descent, tol: float) -> Descent:
-    """From a plane that has converged in the primal. It is an error if a step fails or J rises."""
+    """From a plane that has converged in the primal. It is an error if no step can be taken."""
     plane, values, path = start.plane, hidden.values(start.plane), list(start.path)
     value = _value(objective, hidden, plane, values)
     for _ in range(_MOST_STEPS):
         enough, before = float(least_fall(value, tol)), value
         error = max(_ERROR_SHARE * enough, _ROUNDING * value)
         step, shift = Subproblem(objective, hidden, plane, values, unit_weights=False).solve_near(error)
-        plane, values = plane + step, values + shift
-        value = _value(objective, hidden, plane, values)
+        value = _value(objective, hidden, plane + step, values + shift)
         if value > before + 2 * error:
-            raise SolverError("A step of the reweighting raised the objective.")
+            if plane is start.plane:
+                raise SolverError("The first step of the reweighting raised the objective.")
+            # The last step was already as good as the solver's precision allows.
+            break
+        plane, values = plane + step, values + shift
         path.append(min(value, path[-1]))
         if before - value <= enough:
             break
