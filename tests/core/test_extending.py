@@ -117,16 +117,30 @@ class Forward:
 
 
 def examples_with(rows, labels, splitter):
+    """The examples with the usual splitter, and then with this one."""
     examples = examples_of(table_of(rows, labels), "y")
     return examples, replace(examples, supervision=replace(examples.supervision, splitter=splitter))
 
 
+def near_copies(count):
+    """`count` near copies of each of 80 subjects, whose labels are random; and the splitter by subject."""
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(80), count)
+    rows = rng.normal(size=(80, 6))[subjects] + rng.normal(0, 0.01, (len(subjects), 6))
+    return rows, rng.permutation(80)[subjects] % 2, Groups(subjects)
+
+
 @pytest.fixture(scope="module")
 def snapshots():
-    """Five near copies of each of 80 subjects, whose labels are random: split by row, and then by subject."""
-    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(80), 5)
-    rows = rng.normal(size=(80, 6))[subjects] + rng.normal(0, 0.01, (400, 6))
-    return examples_with(rows, rng.permutation(80)[subjects] % 2, Groups(subjects))
+    return examples_with(*near_copies(5))
+
+
+def test_a_new_splitter_governs_the_tuning_of_a_large_set():
+    rows, labels, groups = near_copies(30)
+    leaky, grouped = (LSTELM(layer="rbf", nodes=100, scaling="standard") for _ in range(2))
+    leaky.fit(rows, labels)
+    grouped.fit_matrix(rows, supervision_of(labels, splitter=groups))
+
+    assert grouped.params_["ridge"] > 100 * leaky.params_["ridge"]
 
 
 def test_a_new_splitter_governs_the_tuning_the_calibration_the_metrics_and_the_suspects(snapshots):
