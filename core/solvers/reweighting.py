@@ -41,12 +41,18 @@ def from_warm_start(objective: Objective, hidden: HiddenMatrix, start: Descent, 
     """From a plane that has converged in the primal. It is an error if no step can be taken."""
     plane, values, path = start.plane, hidden.values(start.plane), list(start.path)
     value = _value(objective, hidden, plane, values)
-    for _ in range(_MOST_STEPS):
+    precise = objective.has_corner
+    while len(path) < len(start.path) + _MOST_STEPS:
         enough, before = float(least_fall(value, tol)), value
         error = max(_ERROR_SHARE * enough, _ROUNDING * value)
-        step, shift = Subproblem(objective, hidden, plane, values, unit_weights=False).solve_near(error)
+        subproblem = Subproblem(objective, hidden, plane, values, unit_weights=False)
+        step, shift = subproblem.solve_near(error, precise=precise)
         value = _value(objective, hidden, plane + step, values + shift)
         if value > before + 2 * error:
+            # Rounding in M can outweigh a small ridge where nodes are nearly alike.
+            if not precise:
+                precise, value = True, before
+                continue
             if plane is start.plane:
                 raise SolverError("The first step of the reweighting raised the objective.")
             # The last step was already as good as the solver's precision allows.

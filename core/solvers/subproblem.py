@@ -45,7 +45,7 @@ class Subproblem:
         self, objective: Objective, hidden: HiddenMatrix, plane: Floats, values: Floats, *, unit_weights: bool
     ) -> None:
         self._hidden, self._plane, self._ridge = hidden, plane, objective.ridge
-        self._unit_weights, self._has_corner = unit_weights, objective.has_corner
+        self._unit_weights = unit_weights
         self._drawn, self._held, self._bounds = (
             objective.each(part, values[None], hidden)[0]
             for part in (self._two_sided_weight, self._one_sided_weight, self._bound)
@@ -58,14 +58,17 @@ class Subproblem:
         """The step to the minimum and its values on the rows, from the dual as the paper writes it."""
         return self._solve(self._has_multiplier, self._hidden.gram(self._drawn, precise=True))
 
-    def solve_near(self, allowed_gap: float) -> tuple[Floats, Floats]:
-        """The same, to within a duality gap, for a plane so near the minimum that few rows change sides."""
+    def solve_near(self, allowed_gap: float, *, precise: bool) -> tuple[Floats, Floats]:
+        """The same, to within a duality gap, for a plane so near the minimum that few rows change sides.
+
+        Unless M is to be `precise`, it is made the quickest way, which may be in float32.
+        """
         distances = np.where(self._has_multiplier, np.abs(self._slack), np.inf)
         working = _least(distances, _LEAST_WORKING_ROWS) | ((distances < _ON_MARGIN) & (self._bounds > 0))
         gram = None
         while working.sum() <= _MOST_WORKING_ROWS:
             if gram is None:
-                gram = self._gram(working)
+                gram = self._gram(working, precise=precise)
             step, shift = self._solve(working, gram)
             slack = self._slack + self._signs * shift
             crossed = self._has_multiplier & ~working & ((slack > 0) != (self._slack > 0))
@@ -82,12 +85,12 @@ class Subproblem:
         is_short: Mask = self._has_multiplier & ~working & (self._slack > 0)
         return is_short
 
-    def _gram(self, working: Mask) -> Floats:
+    def _gram(self, working: Mask, *, precise: bool) -> Floats:
         """M without its ridge: summed over the rows, or taken from the shared one if few of them differ."""
         hidden, weights = self._hidden, self._drawn + self._held * self._is_short(working)
         is_light = weights < _NEARLY_FULL * hidden.weights
-        if self._has_corner or (weights > hidden.weights).any() or 2 * is_light.sum() > len(weights):
-            return hidden.gram(weights, precise=self._has_corner)
+        if precise or (weights > hidden.weights).any() or 2 * is_light.sum() > len(weights):
+            return hidden.gram(weights, precise=precise)
         return hidden.shared_gram - hidden.gram((hidden.weights - weights) * is_light)
 
     def _solve(self, working: Mask, gram: Floats) -> tuple[Floats, Floats]:

@@ -98,7 +98,9 @@ def test_a_working_set_finds_the_minimum_from_a_plane_with_many_rows_on_the_wron
     hidden = linear_hidden_matrix(rows, labels)
     matrix, plane = with_constant(rows), np.array([0.5, -0.5, 0.5, -0.5])
     objective = Objective(Squared(), loss, np.array([0]), np.array([2.0]), ridge=0.1)
-    step, _ = Subproblem(objective, hidden, plane, matrix @ plane, unit_weights=False).solve_near(1e-9)
+    step, _ = Subproblem(objective, hidden, plane, matrix @ plane, unit_weights=False).solve_near(
+        1e-9, precise=True
+    )
 
     beta = cp.Variable(4)
     total = cp.sum_squares(matrix[:400] @ beta) + 2 * cp.sum(cost(1 + matrix[400:] @ beta))
@@ -143,6 +145,20 @@ def test_when_osqp_fails_the_primal_planes_stand_under_their_own_name(fault, alt
 
     assert fallen_back.solver_ == "primal"
     np.testing.assert_allclose(fallen_back.planes_, primal.planes_)
+
+
+def test_a_step_that_overshoots_on_a_rounded_gram_matrix_is_taken_again_precisely(monkeypatch):
+    rows, labels = blobs()
+    honest, solve = CWTELM(**LAYER).fit(rows, labels), Subproblem.solve_near
+
+    def overshooting(self, allowed_gap, *, precise):
+        return [part * (1 if precise else 100) for part in solve(self, allowed_gap, precise=precise)]
+
+    monkeypatch.setattr(Subproblem, "solve_near", overshooting)
+    retried = CWTELM(**LAYER).fit(rows, labels)
+
+    assert retried.solver_ == "osqp"
+    np.testing.assert_allclose(retried.planes_, honest.planes_, atol=1e-3)
 
 
 def test_when_osqp_was_asked_for_its_failure_is_an_error(alter_osqp):
