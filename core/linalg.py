@@ -21,8 +21,9 @@ class Cholesky:
 
     def __init__(self, gram: Floats, ridge: float) -> None:
         # Rounding can swallow the ridge beside huge columns, or in a float32 product. A share of the
-        # diagonal restores definiteness whatever the columns' scales.
-        for share in (1e-14, 1e-10, 1e-7, 1e-4):
+        # diagonal restores definiteness whatever the columns' scales. The last is for hundreds of equal
+        # columns in float32, whose errors add up.
+        for share in (1e-14, 1e-10, 1e-7, 1e-4, 1e-2):
             shifted = gram.copy()
             np.fill_diagonal(shifted, gram.diagonal() + np.maximum(ridge, share * gram.diagonal()))
             self._lower, failed = lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)

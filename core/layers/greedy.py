@@ -4,12 +4,14 @@ Each round draws a pool of candidates near the rows that are still fitted badly,
 orthogonal forward selection. Like boosted trees, it finds thresholds and ignores useless columns.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from core.arrays import Floats, Ints
+from core.errors import SolverError
 from core.layers.base import Layer, LayerConfig, LayerKind
 from core.layers.scaling import Scaler
 from core.layers.sigmoid import TanhNodes, logistic
@@ -28,6 +30,11 @@ _BINS = 128
 """Steps are tried at up to this many thresholds in a column, as in a histogram-based boosted tree."""
 _STEEPEST = 1000.0
 """A steeper step would switch within the rounding of float32."""
+_LEAST_SQUARE = 1e-2
+"""A direction of less squared length, summed over thousands of rows, is taken to be rounding."""
+_MOST_SKEW = 0.75
+"""How far new basis vectors may be from orthonormal. Float32 leaves up to about 0.5 on large real tables,
+and from 1 a projection on the basis would lengthen what it should remove."""
 
 
 class Greedy(LayerKind):
@@ -54,7 +61,7 @@ class Greedy(LayerKind):
 
 
 def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.random.Generator) -> Layer:
-    edges = _Thresholds(rows)
+    thresholds = _Thresholds(rows)
     # Nodes are columns of [W; b], acting on [x, 1].
     extended = np.column_stack([rows, np.ones(len(rows))]).astype(np.float32)
     roots = np.sqrt(weights / weights.mean()).astype(np.float32)[:, None]
@@ -68,7 +75,7 @@ def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.rando
     for count in map(len, np.array_split(range(nodes), min(_ROUNDS, nodes))):
         size = max(_POOL, 4 * count) // 3
         pool = np.hstack(
-            [edges.steps(residuals, size), _slopes(rows, residuals, chosen, gains, 2 * size, rng)]
+            [thresholds.steps(residuals, size), _slopes(rows, residuals, chosen, gains, 2 * size, rng)]
         )
         candidates = np.tanh(extended @ pool.astype(np.float32)) * roots
         known = spanned[: 1 + len(gains)]
@@ -77,10 +84,27 @@ def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.rando
         picks, new_gains = _select(gram + np.eye(len(gram)), (candidates.T @ residuals).astype(float), count)
 
         fresh = spanned[len(known) : len(known) + count]
-        fresh[:] = Cholesky(gram[np.ix_(picks, picks)], 1e-2).whiten(candidates[:, picks]).T
+        fresh[:] = _new_directions(candidates[:, picks], gram[np.ix_(picks, picks)], known)
         residuals -= fresh.T @ (fresh @ residuals)
         chosen, gains = np.hstack([chosen, pool[:, picks]]), np.concatenate([gains, new_gains])
     return logistic(2 * chosen[:-1], 2 * chosen[-1])
+
+
+def _new_directions(picked: Floats, gram: Floats, known: Floats) -> Floats:
+    """Rows that extend the orthonormal `known` to span the columns `picked`, whose Gram matrix is `gram`.
+
+    Once the nodes span every distinct row, as on a table of a few flags, whitening by a float32 Gram matrix
+    only magnifies rounding. The directions are then found in float64, and those that are not new are zero.
+    """
+    with suppress(SolverError):
+        fresh = Cholesky(gram, _LEAST_SQUARE).whiten(picked).T.astype(np.float32)
+        excess = np.linalg.eigvalsh(fresh @ fresh.T)[-1] - 1
+        if max(excess, np.linalg.norm(fresh @ known.T, 2)) <= _MOST_SKEW:
+            return fresh
+    novel = picked - known.T @ np.linalg.lstsq(known.T.astype(float), picked, rcond=1e-6)[0]
+    squares, axes = np.linalg.eigh(novel.T @ novel)
+    directions: Floats = novel @ (axes * (squares > _LEAST_SQUARE) / np.sqrt(squares.clip(min=_LEAST_SQUARE)))
+    return directions.T
 
 
 def _select(gram: Floats, correlations: Floats, count: int) -> tuple[list[int], list[float]]:

@@ -137,6 +137,15 @@ def test_extreme_scales_left_unscaled_are_refused_by_twin_ksocp_with_the_remedy(
     )
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("flags", "layer"), [(1, "greedy"), (2, "greedy"), (2, None)])
+def test_many_rows_of_a_few_flags_are_learned_though_the_nodes_outnumber_the_distinct_rows(flags, layer):
+    rows = np.random.default_rng(0).integers(0, 2, (10_000, flags)).astype(float)
+    parity = rows.sum(axis=1) % 2
+
+    assert ALGORITHMS["cwtelm"](layer=layer).fit(rows, parity).score(rows, parity) == 1
+
+
 @pytest.mark.parametrize("scale", [1e-300, 1e-9, 1e12, 1e300])
 def test_the_units_of_a_column_do_not_change_the_predictions(scale):
     rows, labels = blobs()
