@@ -11,15 +11,14 @@ from core.layers.hidden import HiddenMatrix
 from core.objectives.objective import Objective
 from core.solvers import lbfgs, newton, reweighting
 from core.solvers.solution import Descent, Solution
-from core.solvers.subproblem import has_dual
 
 SolverName = Literal["auto", "osqp", "primal"]
 
 _ALWAYS_ROWS = 10_000
 """Up to this many rows, "auto" ends with Algorithm 1 whatever it costs."""
 _MOST_PLANE_ROWS = 60_000
-"""Planes × rows. The search of a wide layer costs about as much as a Gram matrix of 200,000 rows, and
-Algorithm 1 takes about two steps, each with a Gram matrix for each plane."""
+"""Up to this many planes × rows, Algorithm 1 adds about half to a fit with a wide layer. It takes about two
+steps, each with a Gram matrix for each plane, and the layer's search costs as much as one of 200,000 rows."""
 _CHEAP_STEP_WORK = 5e10
 """Planes × rows × nodes²: about half a second a step, where the search of a narrow layer takes seconds."""
 
@@ -33,19 +32,17 @@ def solve(
     start: Floats | None = None,
 ) -> Solution:
     """The solution names what produced its planes, which under "auto" may be the primal route."""
-    name = "osqp" if has_dual(objective) else "cholesky"
     by_plane = [objective.select([index]) for index in range(len(objective.classes))]
     if solver == "osqp":
-        return Solution(
-            [reweighting.from_unit_weights(each, hidden, tol, max_iter) for each in by_plane], name
-        )
+        return _reweighted([reweighting.from_unit_weights(each, hidden, tol, max_iter) for each in by_plane])
 
     rows, planes = len(hidden.labels), len(by_plane)
     is_cheap = planes * rows * hidden.width**2 <= _CHEAP_STEP_WORK
     if solver == "primal" or not (is_cheap or rows <= _ALWAYS_ROWS or planes * rows <= _MOST_PLANE_ROWS):
         return Solution(_primal(objective, hidden, tol, max_iter, start), "primal")
 
-    # Where a step of Algorithm 1 is dear, it gets a closer start, and stops by the paper's rule alone.
+    # The primal route goes on until Algorithm 1 would stop at its first step. Where a step is costly, it goes
+    # ten times further, and Algorithm 1 gets a `tol` of 1, which leaves only the paper's stopping rule.
     def aim(values: Floats) -> Floats:
         return reweighting.least_fall(values, tol) / (1 if is_cheap else 10)
 
@@ -56,8 +53,12 @@ def solve(
     primal = Solution(_primal(objective, hidden, tol, max_iter, start, aim), "primal")
     if primal.converged:
         with suppress(SolverError):
-            return Solution(list(resources.spread(reweight, range(planes))), name)
+            return _reweighted(list(resources.spread(reweight, range(planes))))
     return primal
+
+
+def _reweighted(descents: list[Descent]) -> Solution:
+    return Solution(descents, "osqp" if any(each.used_osqp for each in descents) else "cholesky")
 
 
 def _primal(
@@ -68,7 +69,7 @@ def _primal(
     start: Floats | None,
     aim: Callable[[Floats], Floats] | None = None,
 ) -> list[Descent]:
-    # The cheap steps go on until they have cost about as much as the Newton steps that would replace them.
+    # L-BFGS goes on until it has cost about as much as the Newton steps that would replace it.
     cheap_steps = min(20 + hidden.width // 4, max_iter // 2)
     descents = lbfgs.descend(objective, hidden, tol, cheap_steps, start, aim)
     for index, so_far in enumerate(descents):

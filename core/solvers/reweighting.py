@@ -25,23 +25,26 @@ def from_unit_weights(objective: Objective, hidden: HiddenMatrix, tol: float, ma
     """With no warm start and the whole dual at each step."""
     plane, values = np.zeros(hidden.width), np.zeros(len(hidden.labels))
     path: list[float] = []
+    used_osqp = False
     while len(path) <= max_iter:
-        step, shift = Subproblem(objective, hidden, plane, values, unit_weights=not path).solve_whole()
+        subproblem = Subproblem(objective, hidden, plane, values, unit_weights=not path)
+        step, shift = subproblem.solve_whole()
         value = _value(objective, hidden, plane + step, values + shift)
         fall = path[-1] - value if path else np.inf
         if fall > 0:
             plane, values = plane + step, values + shift
             path.append(value)
+            used_osqp |= subproblem.has_dual
         if fall <= least_fall(value, tol):
-            return Descent(plane, path, converged=True)
-    return Descent(plane, path, converged=False)
+            return Descent(plane, path, converged=True, used_osqp=used_osqp)
+    return Descent(plane, path, converged=False, used_osqp=used_osqp)
 
 
 def from_warm_start(objective: Objective, hidden: HiddenMatrix, start: Descent, tol: float) -> Descent:
     """From a plane that has converged in the primal. It is an error if no step can be taken."""
     plane, values, path = start.plane, hidden.values(start.plane), list(start.path)
     value = _value(objective, hidden, plane, values)
-    precise = objective.has_corner
+    precise, used_osqp = objective.has_corner, False
     while len(path) < len(start.path) + _MOST_STEPS:
         enough, before = float(least_fall(value, tol)), value
         error = max(_ERROR_SHARE * enough, _ROUNDING * value)
@@ -59,9 +62,10 @@ def from_warm_start(objective: Objective, hidden: HiddenMatrix, start: Descent, 
             break
         plane, values = plane + step, values + shift
         path.append(min(value, path[-1]))
+        used_osqp |= subproblem.has_dual
         if before - value <= enough:
             break
-    return Descent(plane, path, converged=True)
+    return Descent(plane, path, converged=True, used_osqp=used_osqp)
 
 
 def least_fall(value: float | Floats, tol: float) -> Floats:

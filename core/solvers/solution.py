@@ -15,6 +15,8 @@ class Descent:
     plane: Floats
     path: list[float]
     converged: bool
+    used_osqp: bool = False
+    """Whether a step came from the multipliers of a dual."""
 
     def then(self, later: "Descent") -> "Descent":
         return Descent(later.plane, self.path + later.path[1:], later.converged)

@@ -46,6 +46,7 @@ class Subproblem:
     ) -> None:
         self._hidden, self._plane, self._ridge = hidden, plane, objective.ridge
         self._unit_weights = unit_weights
+        # For each row: its weight F if it is in A, its weight CU if it is in B, and its multiplier's bound.
         self._drawn, self._held, self._bounds = (
             objective.each(part, values[None], hidden)[0]
             for part in (self._two_sided_weight, self._one_sided_weight, self._bound)
@@ -53,6 +54,11 @@ class Subproblem:
         self._signs = np.where(objective.own(hidden)[0], -1.0, 1.0)
         self._slack = self._signs * objective.residuals(values[None], hidden)[0]
         self._has_multiplier: Mask = (self._held > _NEGLIGIBLE_WEIGHT) | (self._bounds > 0)
+
+    @property
+    def has_dual(self) -> bool:
+        """False under equality constraints, and where the loss gives no row any weight."""
+        return bool(self._has_multiplier.any())
 
     def solve_whole(self) -> tuple[Floats, Floats]:
         """The step to the minimum and its values on the rows, from the dual as the paper writes it."""
@@ -124,10 +130,6 @@ class Subproblem:
         if not isinstance(penalty, Hinge):
             return np.zeros_like(t)
         return penalty.bound(np.zeros_like(t) if self._unit_weights else t)
-
-
-def has_dual(objective: Objective) -> bool:
-    return any(isinstance(each, OneSided | Hinge) for each in (objective.distance, objective.loss))
 
 
 def _least(distances: Floats, count: int) -> Mask:

@@ -147,6 +147,13 @@ def test_when_osqp_fails_the_primal_planes_stand_under_their_own_name(fault, alt
     np.testing.assert_allclose(fallen_back.planes_, primal.planes_)
 
 
+def test_a_fit_that_never_needs_osqp_does_not_report_it(alter_osqp):
+    alter_osqp(lambda _: pytest.fail("OSQP was called."))
+
+    # So narrow a loss is flat at every row, which leaves the dual no variables.
+    assert CWTELM(**LAYER, sigma=1e-6).fit(*blobs()).solver_ == "cholesky"
+
+
 def test_a_step_that_overshoots_on_a_rounded_gram_matrix_is_taken_again_precisely(monkeypatch):
     rows, labels = blobs()
     honest, solve = CWTELM(**LAYER).fit(rows, labels), Subproblem.solve_near
