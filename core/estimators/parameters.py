@@ -5,9 +5,9 @@ among another class, and the lenient ones a row that lies beyond it.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, create_model
 from pydantic_core import core_schema
@@ -87,8 +87,27 @@ Seed = Annotated[
 
 def tuned(estimator: type) -> dict[str, Tuned]:
     """The values to try for each parameter that declares some. Its last declaration counts."""
-    fields = model_of(estimator).model_fields
-    return {name: each for name in fields for each in fields[name].metadata if isinstance(each, Tuned)}
+    return {name: each for name, hint in _annotations(estimator).items() for each in _tuned_in(hint)}
+
+
+def _tuned_in(annotation: Any) -> Iterator[Tuned]:
+    """At any depth, since `| None` may be written inside `Annotated` or outside it."""
+    for part in get_args(annotation):
+        yield from [part] if isinstance(part, Tuned) else _tuned_in(part)
+
+
+@cache
+def _annotations(estimator: type) -> dict[str, Any]:
+    """Of each parameter, evaluated even if its module postpones annotations."""
+    hints = get_type_hints(estimator, include_extras=True)
+    names = [each.name for each in dataclasses.fields(estimator)]
+    for name, hint in hints.items():
+        if name not in names and get_origin(hint) is Annotated:
+            raise TypeError(
+                f'"{name}" is not yet a parameter of {estimator.__name__}. '
+                "Decorate its class with @dataclass(kw_only=True, repr=False, eq=False)."
+            )
+    return {name: hints[name] for name in names}
 
 
 def model_of(estimator: type) -> type[BaseModel]:
@@ -99,7 +118,10 @@ def model_of(estimator: type) -> type[BaseModel]:
 @cache
 def _model_of(estimator: type, _layers: tuple[str, ...]) -> type[BaseModel]:
     """The layers' names are part of the model, and so of the cache's key."""
-    fields: dict[str, Any] = {each.name: (each.type, each.default) for each in dataclasses.fields(estimator)}
+    hints = _annotations(estimator)
+    fields: dict[str, Any] = {
+        each.name: (hints[each.name], each.default) for each in dataclasses.fields(estimator)
+    }
     return create_model(estimator.__name__, __config__=ConfigDict(allow_inf_nan=False), **fields)
 
 

@@ -25,7 +25,7 @@ class LayerConfig:
 
 
 class Nodes(ABC):
-    """The part of a layer that a model keeps: a frozen dataclass of numbers and arrays, stored by field."""
+    """The part of a layer that a model keeps: a frozen dataclass of numbers and float64 arrays."""
 
     is_bounded: ClassVar[bool] = False
     """Whether every activation lies within ±1, so that float32 can hold a large hidden matrix."""

@@ -46,18 +46,27 @@ _NAMES = TypeAdapter(list[Annotated[str, Field(min_length=1)]])
 
 
 def dump(model: Model, card: str = "") -> bytes:
+    """Refuses a part that `load` could not rebuild, which would otherwise be found only when it is served."""
     tensors: dict[str, Floats] = {}
+    parts = _parts_by_name()
 
     def describe(value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
+            if value.dtype != np.float64:
+                raise TypeError(f"{path} is an array of {value.dtype}. Only float64 can be stored.")
             tensors[path] = np.ascontiguousarray(value)
             return {"tensor": path}
         if is_dataclass(value):
+            if parts.get(type(value).__name__) is not type(value):
+                raise TypeError(
+                    f"{path} cannot be stored as {type(value).__name__}. "
+                    "A layer's nodes need a class with a name of its own, given as the layer's `stores`."
+                )
             members = {f.name: describe(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
             return {"part": type(value).__name__, **members}
         if isinstance(value, tuple):
             return [describe(item, f"{path}.{index}") for index, item in enumerate(value)]
-        return value
+        return value.item() if isinstance(value, np.generic) else value
 
     tree = json.dumps(describe(model, "model"), allow_nan=False)
     metadata = {"format": str(FORMAT), "model": tree, "card": card, "sha256": _digest(tree + card, tensors)}
@@ -78,7 +87,7 @@ def load(data: bytes) -> Model:
     if metadata.get("sha256") != _digest(metadata.get("model", "") + metadata.get("card", ""), tensors):
         raise ArtifactError("The artifact is damaged: its checksum does not match.")
 
-    parts = {part.__name__: part for part in (*_PARTS, *(kind.stores for kind in LAYERS.values()))}
+    parts = _parts_by_name()
 
     def rebuild(value: Any) -> Any:
         if isinstance(value, list):
@@ -101,6 +110,12 @@ def load(data: bytes) -> Model:
 def card_of(data: bytes) -> str:
     """The card that was stored with a model. `load` must have accepted `data`."""
     return _metadata_of(data).get("card", "")
+
+
+def _parts_by_name() -> dict[str, type]:
+    """Of two with one name the first counts, so that a new layer cannot take over older models."""
+    parts = (*_PARTS, *(kind.stores for kind in LAYERS.values()))
+    return {part.__name__: part for part in reversed(parts)}
 
 
 def _metadata_of(data: bytes) -> dict[str, str]:

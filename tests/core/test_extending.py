@@ -18,6 +18,7 @@ from core.insights.suspects import score_labels
 from core.layers.base import Layer, LayerConfig, LayerKind, Nodes
 from core.layers.catalogue import LAYERS
 from core.layers.factory import LayerFactory
+from core.layers.sigmoid import TanhNodes
 from core.layers.training_rows import TrainingRows
 from core.models import artifact, onnx_export
 from core.objectives.distances import Squared
@@ -79,6 +80,45 @@ def test_a_new_layer_is_fitted_tuned_stored_and_exported(monkeypatch):
     monkeypatch.delitem(LAYERS, "fourier")
     with pytest.raises(ArtifactError):
         artifact.load(stored)
+
+
+def model_with(nodes):
+    """A model of one column and two nodes, with these in their place."""
+    examples = examples_of(table_of(*blobs(columns=2)), "y", exclude=["x1"])
+    model = pipeline.fit(LSTELM(layer="sigmoid", nodes=2), examples).model
+    scorer = replace(model.predictor.scorer, nodes=nodes)
+    return replace(model, predictor=replace(model.predictor, scorer=scorer))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_nodes_whose_arrays_could_not_be_read_back_are_not_stored(monkeypatch, dtype):
+    monkeypatch.setitem(LAYERS, "fourier", Fourier())
+
+    with pytest.raises(TypeError, match=r"frequencies.*float64"):
+        artifact.dump(model_with(Waves(np.ones((1, 2), dtype))))
+
+
+def test_nodes_may_hold_numpys_numbers(monkeypatch):
+    @dataclass(frozen=True)
+    class Harmonics(Waves):
+        order: int
+
+    monkeypatch.setattr(Fourier, "stores", Harmonics)
+    monkeypatch.setitem(LAYERS, "fourier", Fourier())
+    stored = artifact.dump(model_with(Harmonics(np.ones((1, 2)), np.int64(3))))
+
+    assert artifact.load(stored).predictor.scorer.nodes.order == 3
+
+
+def test_nodes_that_take_another_layers_name_are_refused_and_its_models_still_open(monkeypatch):
+    namesake = type("TanhNodes", (Waves,), {})
+    stored = artifact.dump(model_with(TanhNodes(np.ones((1, 2)), np.zeros(2))))
+    monkeypatch.setattr(Fourier, "stores", namesake)
+    monkeypatch.setitem(LAYERS, "fourier", Fourier())
+
+    assert type(artifact.load(stored).predictor.scorer.nodes) is TanhNodes
+    with pytest.raises(TypeError, match="a name of its own"):
+        artifact.dump(model_with(namesake(np.ones((1, 2)))))
 
 
 def test_nodes_that_cannot_export_themselves_cannot_be_made():
@@ -224,6 +264,27 @@ def test_a_new_algorithms_own_parameter_is_validated_described_held_and_tuned(mo
     assert fitted(half_width=0.3).params_["half_width"] == 0.3
     # At the usual value the loss is flat at every row, so the planes learn nothing from it.
     assert fitted().params_["half_width"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [Annotated[float, Tuned(0.25)] | None, "Annotated[float | None, Tuned(0.25)]"],
+    ids=["None outside", "postponed"],
+)
+def test_a_new_parameter_is_tuned_however_its_annotation_is_written(annotation):
+    @dataclass(kw_only=True, repr=False, eq=False)
+    class Rewritten(HalfWidthTwin):
+        half_width: annotation = None
+
+    assert Rewritten(layer="linear").fit(*blobs()).params_["half_width"] == 0.25
+
+
+def test_a_new_parameter_on_a_class_that_is_no_dataclass_is_refused_with_the_remedy():
+    class Undecorated(HalfWidthTwin):
+        theta: parameters.Theta = None
+
+    with pytest.raises(TypeError, match=r'"theta".*@dataclass'):
+        Undecorated().fit(*blobs())
 
 
 def test_a_plain_fit_gives_the_tuned_planes_again_without_splitting():
