@@ -79,7 +79,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     @abstractmethod
     def _grams(self, params: Params, rows: int, classes: int) -> float:
-        """About how many Gram matrices' worth of work a fit takes."""
+        """A fit's work, in units of one product HᵀH. The more it is, the fewer nodes the search allows."""
 
     def _settings(self, given: dict[str, Any], rows: int) -> list[Params]:
         """The settings of the objective to choose among, the usual one first."""

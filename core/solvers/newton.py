@@ -40,6 +40,7 @@ def descend(objective: Objective, hidden: HiddenMatrix, start: Floats, tol: floa
 
         shift = hidden.values(step)
         predicted = slopes + curvature * shift
+        # Armijo's backtracking, with Nocedal and Wright's constant for a sufficient decrease.
         for length in 0.5 ** np.arange(30):
             value = objective.value(plane + length * step, values + length * shift, hidden).item()
             if value < path[-1] - 1e-4 * length * decrement:
