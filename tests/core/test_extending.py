@@ -268,7 +268,7 @@ def test_a_new_algorithms_own_parameter_is_validated_described_held_and_tuned(mo
 
 @pytest.mark.parametrize(
     "annotation",
-    [Annotated[float, Tuned(0.25)] | None, "Annotated[float | None, Tuned(0.25)]"],
+    [Annotated[float, Tuned(0.25)] | None, "Annotated[parameters.Sigma, Tuned(0.25)]"],
     ids=["None outside", "postponed"],
 )
 def test_a_new_parameter_is_tuned_however_its_annotation_is_written(annotation):
