@@ -4,14 +4,14 @@ import io
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from python_multipart import create_form_parser
 from python_multipart.multipart import Field, File
 
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.reading.files import decompress
+from core.tables.formats.archives import decompress
 
 
 @dataclass
@@ -65,10 +65,9 @@ def read_multipart(body: BinaryIO, content_type: str) -> Contents:
         raise InvalidError(f"The form cannot be read: {error}") from None
     if [file.field_name for file in files] != [b"file"]:
         raise InvalidError('The form needs one file, in the field "file". With curl: -F file=@data.csv')
-    with files[0].file_object as stream:
-        stream.seek(0)
-        named = {_text(each.field_name): _text(each.value) for each in fields if each.value}
-        return Contents(stream.read(), _text(files[0].file_name), named)
+    named = {_text(each.field_name): _text(each.value) for each in fields if each.value}
+    # Unlike `read`, `getvalue` hands over the buffer without a copy.
+    return Contents(cast(io.BytesIO, files[0].file_object).getvalue(), _text(files[0].file_name), named)
 
 
 def _text(value: bytes | None) -> str:

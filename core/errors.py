@@ -3,6 +3,7 @@
 CoreError
 ├── ParameterError   a parameter is unknown or out of range
 ├── DataError        the rows cannot be learned from or scored
+│   └── FileLimitError   a file is past what its reader can take
 ├── TooLargeError    the fit needs more memory than it may use
 ├── SolverError      no usable planes were found
 │   └── CollapseError    the best plane is a constant
@@ -22,6 +23,10 @@ class ParameterError(CoreError):
 
 
 class DataError(CoreError):
+    pass
+
+
+class FileLimitError(DataError):
     pass
 
 

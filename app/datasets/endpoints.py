@@ -49,21 +49,19 @@ _BODY = {
 }
 
 
-@router.post("/datasets", status_code=201, openapi_extra={"requestBody": _BODY})
+@router.post("/datasets", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _BODY})
 async def upload_dataset(
     request: Request,
     _: Annotated[UploadOptions, Query()],
     upload: Received,
     readers: UploadReaders,
-    response: Response,
-) -> Dataset:
+) -> Response:
     """Store a table, sent as the form field `file` or as the whole body. Options go in the query or the form.
 
     It may be CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, ARFF or LIBSVM, plain or gzipped.
     """
-    dataset = await readers.run(ingest, upload, dict(request.query_params))
-    response.headers["Location"] = location(request, f"/datasets/{dataset.id}")
-    return dataset
+    identity, reply = await readers.run(ingest, upload, dict(request.query_params))
+    return Response(reply, 201, {"Location": location(request, f"/datasets/{identity}")}, "application/json")
 
 
 @router.get("/datasets")

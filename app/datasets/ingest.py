@@ -2,105 +2,130 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pydantic_core import to_jsonable_python
 
-from app.datasets import originals
-from app.datasets.columns import typed_columns
+from app.datasets import contents, profile
 from app.datasets.schemas import Dataset, UploadOptions
 from app.datasets.tables import DatasetRecord
-from app.datasets.warnings import warnings_about
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.reading.decimals import DecimalMarks
-from app.reading.files import read_file
-from app.reading.sheet import Sheet
 from app.runtime.offload import Context
 from app.schemas import LONGEST_NAME, RESERVED, validated
 from app.storage import blobs, database
 from app.uploads import Upload
-from core.errors import unknown
+from core.encoding.features import MOST_LEVELS
+from core.errors import DataError, quote, unknown
+from core.tables import inference
+from core.tables.cells.tally import Tally
+from core.tables.formats.files import read_file
+from core.tables.inference import InferredColumn
+from core.tables.labels import as_classes
+from core.tables.raw import RawTable
+from core.tables.schema import as_column
+from core.tables.threads import for_columns
+from core.training.examples import read_target
+from core.training.leaks import leak_warnings
 
 _USUAL_TARGETS = ("class", "label", "target", "y")
-_PREVIEW_ROWS = 10
 
 
-def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> Dataset:
-    sheet, filename, options = _read(upload, query, FileLimits(context.settings, "max_upload_size"))
-    if not options.as_written:
-        _drop_blank_rows(sheet)
-    if not sheet.rows:
-        raise InvalidError("The file is empty: it has no rows of data.")
-    for name in (options.target, *(options.types or ())):
-        if name is not None and name not in sheet.columns:
-            raise InvalidError(unknown("column", name, sheet.columns))
-    target, marks = options.target or _target_of(sheet), DecimalMarks(sheet, options)
-    typed = typed_columns(sheet, marks, target, options)
-    converted = {name: each.converted for name, each in typed.items()}
-    fields = [pa.field(name, each.values.type, metadata=each.writing) for name, each in converted.items()]
-    table = pa.table([each.values for each in converted.values()], schema=pa.schema(fields))
-    columns = [each.profile for each in typed.values()]
-    texts = {name: each.original for name, each in typed.items() if each.original is not None}
-
-    notes = sheet.notes + [note for each in converted.values() for note in each.notes]
-    identity = database.new_id()
-    dataset = DatasetRecord(
-        id=identity,
-        name=options.name or _name_of(filename) or f"dataset-{identity[:8]}",
-        rows=table.num_rows,
-        target=target,
-        columns=[column.model_dump(mode="json") for column in columns],
-        warnings=notes if options.as_written else notes + warnings_about(table, columns, target),
-        preview=_preview(table),
-    )
-    pa.default_memory_pool().release_unused()
-    stored = {
-        "": blobs.packed(table),
-        originals.BLOB: originals.packed(texts, sheet, options.model_copy(update={"decimal": marks.settled})),
-    }
+def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> tuple[str, str]:
+    """The new id, and the reply as JSON, which crosses to the API far sooner than its many objects would."""
+    limits = FileLimits(context.settings, "max_upload_size")
+    sent = upload.open(limits)
+    options = validated(UploadOptions, {**query, **sent.fields})
+    raw = read_file(sent.data, options, limits)
+    identity, stored = database.new_id(), contents.packed(sent.data, raw)
+    name = options.name or _name_of(sent.filename) or f"dataset-{identity[:8]}"
+    del sent
+    dataset = _described(raw if options.as_written else raw.without_blank_rows(), options)
+    dataset.id, dataset.name = identity, name
     with context.sessions.begin() as db:
         db.add(dataset)
-        for name, data in stored.items():
-            blobs.write(db, identity, data, name)
-    return Dataset.model_validate(dataset)
+        for blob, data in stored.items():
+            blobs.write(db, identity, data, blob)
+    return identity, Dataset.model_validate(dataset).model_dump_json()
 
 
-def _read(
-    upload: Upload, query: Mapping[str, object], limits: FileLimits
-) -> tuple[Sheet, str, UploadOptions]:
-    contents = upload.open(limits)
-    options = validated(UploadOptions, {**query, **contents.fields})
-    return read_file(contents.data, options, limits), contents.filename, options
+def _described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
+    if not raw.rows:
+        raise InvalidError("The file is empty: it has no rows of data.")
+    for name in (options.target, *(options.types or ())):
+        if name is not None and name not in raw.columns:
+            raise InvalidError(unknown("column", name, raw.columns))
+    target = options.target or _target_of(raw)
+    columns = (
+        inference.as_written(raw) if options.as_written else inference.infer(raw, target, options.types or {})
+    )
+    warnings = (
+        []
+        if options.as_written
+        else inference.warnings_of(columns) + _about_training(columns, target) + _about_categories(columns)
+    )
+    columns = [_as_trained_on(each) if each.schema.name == target else each for each in columns]
+    return DatasetRecord(
+        rows=raw.rows,
+        target=target,
+        file_format=raw.file_format,
+        options=raw.options.model_dump(exclude={"name", "target"}, exclude_defaults=True),
+        columns=for_columns(raw.rows, profile.describe, columns),
+        warnings=raw.notes + warnings,
+        preview=profile.preview(columns),
+    )
 
 
-def _drop_blank_rows(sheet: Sheet) -> None:
-    if sheet.blank_rows is not None and (count := pc.sum(sheet.blank_rows).as_py()):
-        sheet.columns = {
-            name: each.filter(pc.invert(sheet.blank_rows)) for name, each in sheet.columns.items()
-        }
-        sheet.notes.append(f"Blank rows were passed over: {count:,}.")
+def _target_of(raw: RawTable) -> str | None:
+    by_name = {name.lower(): name for name in reversed(raw.columns)}
+    usual = next((by_name[each] for each in _USUAL_TARGETS if each in by_name), None)
+    return raw.target or usual or (list(raw.columns)[-1] if raw.options.header is False else None)
 
 
-def _target_of(sheet: Sheet) -> str | None:
-    usual = [name for wanted in _USUAL_TARGETS for name in sheet.columns if name.lower() == wanted]
-    return sheet.target or next(iter(usual), None if sheet.has_header else list(sheet.columns)[-1])
+def _as_trained_on(target: InferredColumn) -> InferredColumn:
+    return (
+        replace(target, values=as_classes(target.values)[0])
+        if isinstance(target.values, pa.ChunkedArray)
+        else target
+    )
 
 
-def _preview(table: pa.Table) -> list[dict[str, Any]]:
-    rows = table[:_PREVIEW_ROWS].to_pylist()
+def _about_training(columns: list[InferredColumn], target: str | None) -> list[str]:
+    if len(columns) == 1:
+        return ['The file has one column. If it should have more, upload it with "separator".']
+    if target is None:
+        return []
+    features = {
+        each.schema.name: each.values.indices if isinstance(each.values, Tally) else each.values
+        for each in columns
+        if each.schema.name != target and not each.schema.reason
+    }
+    labels = next(each for each in columns if each.schema.name == target)
+    cells = (
+        as_column(labels.values, labels.schema.type)
+        if isinstance(labels.values, np.ndarray)
+        else labels.values
+    )
+    try:
+        supervision, rows, notes = read_target(target, cells, len(features))
+    except DataError as error:
+        return [f"The dataset can be scored, but not trained on as it is. {error}"]
+    return notes + leak_warnings(features, supervision.labels, rows)
+
+
+def _about_categories(columns: list[InferredColumn]) -> list[str]:
     return [
-        {
-            name: cell[:500] if isinstance(cell, str) else to_jsonable_python(cell)
-            for name, cell in row.items()
-        }
-        for row in rows
+        f"Column {quote(each.schema.name)} has {len(each.values.texts):,} categories. "
+        f"A model tells the {MOST_LEVELS} most frequent apart."
+        for each in columns
+        if isinstance(each.values, Tally) and not each.schema.reason and len(each.values.texts) > MOST_LEVELS
     ]
 
 
 def _name_of(filename: str) -> str:
-    stem = re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PureWindowsPath(filename).name, count=1, flags=re.IGNORECASE)
+    stem = re.sub(
+        r"(\.[a-z]+)?(\.gz|\.zip)?$", "", PureWindowsPath(filename).name, count=1, flags=re.IGNORECASE
+    )
     return RESERVED.sub("-", stem)[:LONGEST_NAME].strip(". ")

@@ -1,15 +1,14 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, Json
 
-from app.reading.sheet import ReadOptions
-from app.schemas import Name, Reply
+from app.schemas import Body, Name, Reply
+from core.tables.options import ReadOptions
+from core.tables.schema import ColumnType, Format
 
-ColumnType = Literal["number", "category", "date", "ignored"]
 
-
-class UploadOptions(ReadOptions):
+class UploadOptions(ReadOptions, Body):
     name: Annotated[
         Name | None, Field(description="By default, the file's name.", json_schema_extra={"example": "iris"})
     ] = None
@@ -23,7 +22,7 @@ class UploadOptions(ReadOptions):
     ] = None
     as_written: Annotated[
         bool,
-        Field(description="For a dataset that is only to be scored: leave its text for the model to read."),
+        Field(description="For a dataset that is only to be scored: nothing in it is refused."),
     ] = False
 
 
@@ -36,6 +35,8 @@ class Column(Reply):
     name: str
     type: ColumnType
     missing: int
+    format: Format | None = None
+    """How a number, a time or a date is written."""
     reason: str | None = None
     """Why it is ignored."""
     is_id: bool = False
@@ -57,6 +58,10 @@ class DatasetSummary(Reply):
 
 
 class Dataset(DatasetSummary):
+    file_format: str | None
+    """Such as "csv" or "workbook". It may be null for a dataset from release 0.1.0."""
+    options: dict[str, Any]
+    """What it was read with: the options that were given, and the layout that was found."""
     columns: list[Column]
     preview: list[dict[str, Any]]
     """The first rows, as they were read."""

@@ -1,6 +1,5 @@
 """Find, load and remove datasets. A dataset never changes; its name points to the newest upload."""
 
-import pyarrow as pa
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, defer
@@ -8,7 +7,6 @@ from sqlalchemy.orm import Session, defer
 from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, NotFoundError
 from app.storage import blobs
-from app.storage.database import Sessions
 from core.errors import quote, unknown
 
 SUMMARIES = select(DatasetRecord).options(defer(DatasetRecord.columns), defer(DatasetRecord.preview))
@@ -21,12 +19,6 @@ def find(db: Session, ref: str) -> DatasetRecord:
             return found
     message = unknown("dataset", ref, db.scalars(select(DatasetRecord.name).distinct().limit(1000)))
     raise NotFoundError(f"{message} POST /datasets uploads one.")
-
-
-def load(sessions: Sessions, dataset: DatasetRecord, blob: str = "") -> pa.Table:
-    if (table := blobs.read_table(sessions, dataset.id, blob)) is None:
-        raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
-    return table
 
 
 def remove(db: Session, ref: str) -> None:

@@ -6,13 +6,15 @@ from app.storage.database import Record
 
 
 class DatasetRecord(Record):
-    """Its cells are the blob of the same id: an Arrow IPC file."""
+    """`app.datasets.contents` keeps its file. The `columns` hold its schema."""
 
     __tablename__ = "datasets"
 
     name: Mapped[str] = mapped_column(index=True)
     rows: Mapped[int]
     target: Mapped[str | None]
+    file_format: Mapped[str | None]
+    options: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     columns: Mapped[list[Any]]
     preview: Mapped[list[Any]]
     warnings: Mapped[list[Any]]

@@ -21,6 +21,7 @@ from core.arrays import Floats, Ints
 from core.insights import outlying, suspects
 from core.tables.columns import as_floats, is_numeric
 from core.tables.labels import Label
+from core.tables.raw import RawTable
 from core.training.examples import Examples
 from core.training.pipeline import Fitted
 
@@ -34,6 +35,8 @@ ABSENT = "This version has no suspect rows: it was imported, or the search for t
 class Suspect(Reply):
     row: int
     """Counts the dataset's rows from 0."""
+    line: int | None = None
+    """Where the row starts in the uploaded file or its sheet, from 1. Null if the format has no lines."""
     label: Label
     suggested: Label | None
     score: float
@@ -47,7 +50,7 @@ class Suspects(Reply):
     items: list[Suspect]
 
 
-def find(fitted: Fitted, examples: Examples, identifiers: pa.Table) -> dict[Kind, bytes]:
+def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[Kind, bytes]:
     """Each kind as an Arrow file, worst first. `identifiers` has all the dataset's rows."""
     classes = pa.array(examples.classes)
     doubts = suspects.score_labels(
@@ -68,9 +71,12 @@ def find(fitted: Fitted, examples: Examples, identifiers: pa.Table) -> dict[Kind
             "suggested": suggested,
             "score": scores[worst].astype(float),
         }
-        ids = {f"ids.{name}": identifiers[name].take(rows) for name in identifiers.column_names}
+        lines = {} if identifiers.lines is None else {"line": identifiers.lines[rows]}
+        ids = {f"ids.{name}": identifiers.carried(name).take(rows) for name in identifiers.columns}
         return bytes(
-            blobs.packed(pa.table(fields | {"columns": pa.array(columns, pa.list_(pa.string()))} | ids))
+            blobs.packed(
+                pa.table(fields | {"columns": pa.array(columns, pa.list_(pa.string()))} | ids | lines)
+            )
         )
 
     doubted = np.argsort(-doubts.scores, kind="stable")[:MOST_KEPT]

@@ -16,7 +16,7 @@ from app.errors import ServiceError
 from app.runtime import logs
 from app.schemas import describe_faults
 from app.storage.database import OUTAGES, UNAVAILABLE
-from core.errors import ArtifactError, CoreError
+from core.errors import ArtifactError, CoreError, FileLimitError
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED = (ServiceError, HTTPException, RequestValidationError, CoreError, ClientDisconnect, *OUTAGES)
@@ -79,6 +79,8 @@ def _status_and_detail(error: Exception) -> tuple[int, str]:
             return 422, describe_faults(error.errors())
         case ArtifactError():
             return 409, f"{error} Train the model again, or restore it from a backup."
+        case FileLimitError():
+            return 413, str(error)
         case CoreError():
             return 422, str(error)
         case ClientDisconnect():

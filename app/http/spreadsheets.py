@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from fastapi import Depends, Request
 
-from core.tables.cells import NUMBER_PATTERN
+from core.tables.cells.plain import PLAIN
 
 
 def csv_of(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
@@ -39,6 +39,6 @@ def _as_text(texts: pa.Array) -> pa.Array:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
     is_formula = pc.and_not(
         pc.match_substring_regex(texts, r"^(\s*[-+=@]|[\t\r])"),
-        pc.match_substring_regex(texts, f"^{NUMBER_PATTERN}$"),
+        pc.match_substring_regex(texts, f"^{PLAIN.pattern}$"),
     )
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -17,7 +17,8 @@ from app.predictions.service import Answer
 from app.registry.served import Served
 from app.schemas import validated
 from core.arrays import Floats
-from core.encoding.encoder import Encoder, check_columns
+from core.encoding.encoder import Encoder
+from core.tables.raw import check_columns
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 

@@ -9,29 +9,27 @@ import pyarrow as pa
 import pyarrow.parquet
 from sqlalchemy.orm import Session
 
-from app.datasets import originals
+from app.datasets import contents
 from app.datasets import service as datasets
-from app.datasets.profile import is_named_like_id
 from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, InvalidError, NotFoundError
 from app.http.spreadsheets import csv_of
 from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
-from app.predictions import sheets
 from app.predictions.schemas import BatchRequest, OutputFormat
 from app.predictions.scoring import score
-from app.reading.sheet import numbered
 from app.registry import service as registry
 from app.registry.references import Reference
 from app.runtime.offload import Context
 from app.storage import blobs
 from app.storage.database import Sessions
 from core.arrays import Floats
-from core.encoding.encoder import check_columns
 from core.errors import unknown
 from core.models import artifact
 from core.models.model import Model
+from core.tables.identifiers import is_named_like_id
+from core.tables.raw import HEADER_REMEDY, check_columns, numbered
 
 KIND = "predict"
 
@@ -46,9 +44,9 @@ def plan(context: Context, request: BatchRequest) -> jobs.Plan:
             datasets.find(db, request.dataset),
         )
     names = [column["name"] for column in dataset.columns]
-    # A file with no header is matched by order.
-    if names != numbered(len(version.features)):
-        check_columns([feature["name"] for feature in version.features], names, sheets.HEADER_REMEDY)
+    # A file with no header is matched by order, and a sparse one leaves out its zeros.
+    if names != numbered(len(version.features)) and dataset.file_format != "libsvm":
+        check_columns([feature["name"] for feature in version.features], names, HEADER_REMEDY)
     for name in request.keep:
         if name not in names:
             raise InvalidError(unknown("column", name, names))
@@ -61,9 +59,9 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
         stored = registry.artifact_of(db, version)
     model = artifact.load(stored)
-    sheet, options = originals.load(sessions, dataset, datasets.load(sessions, dataset))
-    codes = sheets.codes_of(model.encoder, sheet, options)
-    names = _carried(dataset, model, request.keep)
+    raw = contents.load(sessions, dataset)
+    codes = model.encoder.read(raw)
+    carried = {name: raw.carried(name) for name in _carried(dataset, model, request.keep)}
 
     output = io.BytesIO()
     with ExitStack() as stack:
@@ -71,7 +69,7 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         for done in range(0, len(codes), _BLOCK_ROWS):
             report("predicting", done, len(codes))
             rows = slice(done, done + _BLOCK_ROWS)
-            block = _scored(model, codes[rows], {name: sheet.columns[name][rows] for name in names}, request)
+            block = _scored(model, codes[rows], {name: each[rows] for name, each in carried.items()}, request)
             writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
             writer.write_table(block)
 
@@ -81,7 +79,7 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
             "model": version.model,
             "version": version.version,
             "dataset": dataset.id,
-            "rows": dataset.rows,
+            "rows": raw.rows,
             "output": f"/jobs/{job.id}/output",
         }
 

@@ -33,7 +33,7 @@ async def download_output(
     format: OutputFormat | None = None,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """One row for each row of the dataset, in its order."""
+    """One row for each row of the uploaded file, blank ones too, in its order."""
     format = await readers.run(
         batch.write_output, id, format or ("parquet" if "parquet" in accept else None), file
     )

@@ -14,16 +14,15 @@ import simdjson
 
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.predictions import sheets
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
-from app.reading import arrow, files
 from app.registry.served import Served
 from app.schemas import validated
 from app.uploads import read_multipart
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
+from core.tables.formats import arrow_stream, files
 
 _FIELDS = PredictRequest.model_fields.keys()
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
@@ -39,10 +38,18 @@ class JsonQuery:
     rows: Any
     """A list of rows as JSON gave them, or a matrix of numbers."""
     probabilities: bool
+    body: bytes = field(default=b"", kw_only=True)
     may_unpack: bool = field(default=False, kw_only=True)
 
     def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
-        return encoder.read_rows(self.rows) if type(self.rows) is list else encoder.read_matrix(self.rows)
+        if type(self.rows) is list:
+            return encoder.read_rows(self.rows)
+        # The matrix holds floats, which would round the digits of a long code.
+        return (
+            encoder.read_matrix(self.rows)
+            if encoder.is_all_numbers
+            else encoder.read_rows(parse_json(self.body)["rows"])
+        )
 
     def answer(self, served: Served, scores: Scores) -> Answer:
         labels = served.model.class_array[scores.labels]
@@ -66,17 +73,15 @@ class FileQuery(JsonQuery):
 
     @classmethod
     def of(cls, options: FileOptions, body: bytes) -> "FileQuery":
-        table = arrow.open_if_flat(body)
+        table = arrow_stream.open_if_flat(body)
         may_unpack = table is None and (len(body) > _SHORT_FILE or not files.is_delimited(body, options))
         return cls(options.model or "", body, options.probabilities, options, table, may_unpack=may_unpack)
 
     def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
         is_plain = encoder.is_all_numbers and self.table is not None
-        if is_plain and (matrix := arrow.as_matrix(self.table, encoder.names)) is not None:
+        if is_plain and (matrix := arrow_stream.as_matrix(self.table, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
-        return sheets.codes_of(
-            encoder, sheets.read_sheet(encoder.names, self.rows, self.options, limits), self.options
-        )
+        return encoder.read(files.read_file(self.rows, self.options, limits, encoder.names))
 
 
 def read_form(options: FileOptions, content_type: str, body: bytes) -> FileQuery:
@@ -106,7 +111,7 @@ def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuery:
             and type(wanted) is bool
             and document.keys() <= _FIELDS
         ):
-            return JsonQuery(model, rows, wanted)
+            return JsonQuery(model, rows, wanted, body=body)
     asked = validated(PredictRequest, document)
     return JsonQuery(asked.model, asked.rows, asked.probabilities)
 
@@ -116,7 +121,7 @@ def parse_json(body: bytes, remedy: str = "") -> Any:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         try:
-            # json lets NaN and Infinity through, so that the encoder can name their row and column.
+            # json lets NaN and Infinity through, which the encoder then reads as it does in any other format.
             return json.loads(body)
         except (ValueError, RecursionError):
             raise InvalidError(f"The body is not valid JSON: {error}. {remedy}".strip()) from None

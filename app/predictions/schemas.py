@@ -2,9 +2,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, SkipValidation
 
-from app.reading.sheet import ReadOptions
 from app.schemas import Body, Name, Reply
 from core.tables.labels import Label
+from core.tables.options import ReadOptions
 
 _EXAMPLE: dict[str, Any] = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
 
@@ -31,7 +31,7 @@ class Prediction(Reply):
     probabilities: list[list[float]] | None = None
 
 
-class FileOptions(ReadOptions):
+class FileOptions(ReadOptions, Body):
     model: Annotated[
         str | None, Field(description="With this, the body may be a file: CSV, Arrow or any other.")
     ] = None

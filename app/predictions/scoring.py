@@ -72,6 +72,10 @@ class Coalescer:
 
 def _codes_of(served: Served, requests: list[Any]) -> Floats:
     if type(requests[0]) is list:
-        return served.model.encoder.read_rows([row for rows in requests for row in rows])
+        encoder, joined = served.model.encoder, [row for rows in requests for row in rows]
+        if len(requests) > 1 and (plain := encoder.read_plain_rows(joined)) is not None:
+            return plain
+        # One request's cells must not settle what another's mean.
+        requests = list(map(encoder.read_rows, requests))
     codes: Floats = requests[0] if len(requests) == 1 else np.concatenate(requests)
     return codes

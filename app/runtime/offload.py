@@ -5,6 +5,7 @@ at low priority and under a cap on memory, and a file that crashes one takes onl
 """
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -151,6 +152,8 @@ def _serve(pipe: Connection, settings: Settings, cap: memory.Cap, spare: int) ->
     work_in_background(settings)
     threadpool_limits(1, user_api="blas")
     context = Context(settings, database.open_sessions(database.connect(settings)))
+    # Collections would otherwise walk through every imported module, and copy the pages that they touch.
+    gc.freeze()
     most = memory.held_by(os.getpid()) + spare
     with suppress(EOFError):
         while True:

@@ -3,7 +3,6 @@
 from importlib.metadata import version as installed
 from typing import Any
 
-import pyarrow as pa
 from sqlalchemy.orm import Session
 
 from app.datasets import service as datasets
@@ -20,6 +19,7 @@ from app.storage.database import Sessions
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
 from core.insights.drift import Baseline
+from core.tables.raw import RawTable
 from core.training import pipeline
 from core.training.examples import Examples
 from core.training.grid import GridSearch, combinations_of
@@ -101,7 +101,7 @@ def _card_of(
     )
 
 
-def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, DatasetRecord, Examples, pa.Table]:
+def _load(sessions: Sessions, job: JobRecord) -> tuple[TrainRequest, DatasetRecord, Examples, RawTable]:
     request = TrainRequest.model_validate(job.request)
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][0])

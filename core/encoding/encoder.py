@@ -5,10 +5,10 @@ cannot change the result.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, count
 from operator import itemgetter
 from typing import Any
 
@@ -26,8 +26,11 @@ from core.encoding.features import (
     fit_feature,
     plain_numbers,
 )
-from core.errors import DataError, listing, quote
+from core.errors import DataError, quote
 from core.evaluation.supervision import Supervision
+from core.tables.columns import as_floats
+from core.tables.raw import RawTable, column_of
+from core.tables.schema import read_values
 
 
 @dataclass(frozen=True)
@@ -68,38 +71,51 @@ class Encoder:
     def encode_table(self, table: pa.Table) -> Floats:
         return np.ascontiguousarray(self.expand(self.read_table(table)))
 
-    def read_table(self, table: pa.Table | Mapping[str, pa.ChunkedArray]) -> Floats:
-        check_columns(self.names, list(table) if isinstance(table, Mapping) else table.column_names)
-        return np.array([feature.read_column(table[feature.name]) for feature in self.features]).T
+    def read(self, raw: RawTable) -> Floats:
+        """The one way from cells to codes. The methods below only skip work where it would change nothing."""
+        raw = raw.select(self.names)
+        formats = {each.name: each.format for each in self.features if isinstance(each, NumberFeature)}
+        codes = read_values(raw, formats)
+        for feature in self.features:
+            if isinstance(feature, CategoryFeature):
+                codes[feature.name] = feature.read_column(_checked_categories(raw, feature.name))
+        return np.array([codes[name] for name in self.names]).T
+
+    def read_table(self, table: pa.Table) -> Floats:
+        return self.read(RawTable(dict(zip(table.column_names, table.columns, strict=True))))
 
     def read_rows(self, rows: Sequence[Any]) -> Floats:
         """A row is a dict keyed by column name, or a list in the order of `features`."""
+        if (codes := self.read_plain_rows(rows)) is not None:
+            return codes
+        return self.read_columns(list(zip(*map(self._in_order, rows, count()), strict=True)))
+
+    def read_plain_rows(self, rows: Sequence[Any]) -> Floats | None:
+        """None unless each row is read as it would be alone, so that several requests can be read as one."""
         ordered = [self._in_order(row, number) for number, row in enumerate(rows)]
         if self.is_all_numbers and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None:
             return numbers.reshape(len(rows), len(self.features))
-        return self.read_columns(list(zip(*ordered, strict=True)) or [()] * len(self.features))
+        codes = np.empty((len(self.features), len(rows)))
+        for position, (feature, cells) in enumerate(
+            zip(self.features, zip(*ordered, strict=True), strict=False)
+        ):
+            if (read := feature.read_plain(cells)) is None:
+                return None
+            codes[position] = read
+        return codes.T
 
     def read_matrix(self, matrix: NDArray[Any]) -> Floats:
-        """Rows in the order of `features`. Among floats, NaN is a missing value."""
-        if len(matrix):
-            self._in_order([None] * matrix.shape[1], 0)
-        if self.is_all_numbers and matrix.dtype != object and len(matrix) and not np.isinf(matrix).any():
+        """Rows in the order of `features`."""
+        if not len(matrix):
+            return self.read_rows([])
+        self._in_order([None] * matrix.shape[1], 0)
+        if self.is_all_numbers and matrix.dtype != object and not np.isinf(matrix).any():
             return matrix.astype(float, copy=False)
-        return self.read_columns(list(matrix.T) if len(matrix) else [()] * len(self.features))
+        return self.read_columns(list(matrix.T))
 
     def read_columns(self, columns: Sequence[Sequence[Any] | NDArray[Any]]) -> Floats:
-        """Each feature's cells, in order. In an array of floats, NaN is a missing value."""
-        codes = np.empty((len(self.features), len(columns[0])))
-        for position, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
-            if not isinstance(cells, np.ndarray):
-                codes[position] = feature.read_cells(cells)
-            elif cells.dtype == object:
-                codes[position] = feature.read_cells(cells.tolist())
-            else:
-                codes[position] = feature.read_column(
-                    pa.chunked_array([cells.astype(float) if cells.dtype.kind == "f" else cells])
-                )
-        return codes.T
+        """Each feature's cells, in order."""
+        return self.read(RawTable(dict(zip(self.names, map(_as_column, self.names, columns), strict=True))))
 
     def expand(self, codes: Floats) -> Floats:
         index = self.column_index
@@ -163,8 +179,22 @@ class ColumnIndex:
         self.level_starts: Ints = np.cumsum([0, *(each.width for each in categories.values())])
 
 
-def check_columns(needed: Sequence[str], present: Sequence[str], remedy: str = "") -> None:
-    found = set(present)
-    if absent := [name for name in needed if name not in found]:
-        problem = f"The model needs the column {listing(absent)}. The table has {listing(list(present))}."
-        raise DataError(f"{problem} {remedy}".strip())
+def _as_column(name: str, cells: Sequence[Any] | NDArray[Any]) -> pa.ChunkedArray:
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return pa.chunked_array([pa.array(cells.astype(np.float32) if cells.dtype == np.float16 else cells)])
+    for row, cell in enumerate(cells):
+        if isinstance(cell, list | dict):
+            raise DataError(
+                f"Row {row}, column {quote(name)}: {quote(cell)} is not a number or a text. Send one."
+            )
+    try:
+        return column_of(list(cells))
+    except UnicodeError:
+        raise DataError(f"Column {quote(name)} holds text that is not valid Unicode.") from None
+
+
+def _checked_categories(raw: RawTable, name: str) -> pa.ChunkedArray:
+    cells = raw.columns[name]
+    if pa.types.is_floating(cells.type) and (is_rounded := np.abs(as_floats(cells)) >= 2**53).any():
+        raise raw.cell_error(int(is_rounded.argmax()), name, "is not an exact category", "Send it as text.")
+    return cells

@@ -9,30 +9,28 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from core.arrays import Floats
-from core.errors import quote
 from core.evaluation.supervision import Supervision
-from core.tables import numbers
-from core.tables.cells import MISSING_MARKS, as_category, as_number, cell_error
+from core.tables.cells import categories
+from core.tables.cells.dates import DateFormat, iso_seconds
+from core.tables.cells.numbers import NumberFormat
+from core.tables.cells.plain import PLAIN
+from core.tables.cells.tally import Tally
+from core.tables.cells.times import TimeFormat
 from core.tables.columns import as_floats, is_numeric
-from core.tables.dates import as_seconds
+from core.tables.schema import format_of
 
 MOST_LEVELS = 64
 """Only this many of a column's categories, the most frequent, get a column in the matrix."""
 OTHER = -1
-WRITING = ("unit", "decimal", "day_first")
-"""The keys under which a field's metadata says how its file wrote it. The model expects the same again."""
 
-_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
-"""A number such as 1.234, whose point may be a decimal mark or may part the thousands."""
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
 """A day, a week and a year. A column gets those that it spans twice over, since one could be a trend."""
@@ -50,29 +48,8 @@ class Feature(ABC):
         """How many columns of the matrix it fills."""
 
     @abstractmethod
-    def code(self, cell: Any) -> float: ...
-
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        codes: list[float] = []
-        try:
-            for cell in cells:
-                codes.append(self.code(cell))
-        except ValueError as error:
-            raise cell_error(len(codes), self.name, str(error)) from None
-        return codes
-
-    def read_column(self, column: pa.ChunkedArray) -> Floats:
-        """Each distinct value is read once. In a table, NaN and the usual marks are missing values."""
-        distinct = column.unique()
-        indices, codes = pc.index_in(column, distinct).to_numpy(), []
-        try:
-            for cell in distinct.to_pylist():
-                is_missing = cell != cell or (isinstance(cell, str) and cell in MISSING_MARKS)
-                codes.append(self.code(None if is_missing else cell))
-        except ValueError as error:
-            raise cell_error(int(np.argmax(indices == len(codes))), self.name, str(error)) from None
-        by_row: Floats = np.array(codes, float)[indices]
-        return by_row
+    def read_plain(self, cells: Sequence[Any]) -> Sequence[float] | Floats | None:
+        """The quick way for JSON. None if any cell needs the grammar, or depends on the cells beside it."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +58,8 @@ class NumberFeature(Feature):
 
     median: float
     has_flag: bool
-    unit: str = field(default="", kw_only=True)
-    decimal: str = field(default="", kw_only=True)
-    """The training file's mark. Empty if its numbers were plain, as a program writes them."""
+    format: NumberFormat | TimeFormat | DateFormat
+    """How the training file wrote it."""
 
     type = "number"
 
@@ -91,32 +67,22 @@ class NumberFeature(Feature):
     def width(self) -> int:
         return 1 + self.has_flag
 
-    def code(self, cell: Any) -> float:
-        return as_number(cell)
-
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        if (plain := plain_numbers(cells)) is not None:
-            return plain
-        is_written = self.decimal and any(isinstance(cell, str) for cell in cells)
-        return super().read_cells(self._parsed(cells) if is_written else cells)
-
-    def read_column(self, column: pa.ChunkedArray) -> Floats:
-        if is_numeric(column) and not np.isinf(floats := as_floats(column)).any():
-            return floats
-        return super().read_column(column)
-
-    def _parsed(self, cells: Sequence[Any]) -> list[Any]:
-        """With a number for each text that is written as the training file's were."""
-        texts = [cell.strip().encode(errors="replace") if isinstance(cell, str) else None for cell in cells]
-        bare = numbers.without_unit(pa.chunked_array([texts], pa.string()), self.unit)
-        if (
-            self.decimal == ","
-            and (row := pc.index(pc.match_substring_regex(bare, _TWO_WAYS), True).as_py()) >= 0
-        ):
-            problem = f"{quote(cells[row])} may have a decimal mark or a thousands separator. Send a number."
-            raise cell_error(row, self.name, problem)
-        parsed = numbers.parse(bare, self.decimal).to_pylist()
-        return [cell if number is None else number for cell, number in zip(cells, parsed, strict=True)]
+    def read_plain(self, cells: Sequence[Any]) -> Sequence[float] | Floats | None:
+        if (numbers := plain_numbers(cells)) is not None:
+            return numbers
+        # To a model that was taught decimal commas, the text "8.500" is not plain.
+        takes_texts = getattr(self.format, "decimal", "") != ","
+        present = plain_numbers(
+            [
+                float(cell) if type(cell) is str and takes_texts and PLAIN.fullmatch(cell) else cell
+                for cell in cells
+                if cell is not None
+            ]
+        )
+        if present is None:
+            return None
+        values = iter(present.tolist())
+        return [math.nan if cell is None else next(values) for cell in cells]
 
 
 @dataclass(frozen=True)
@@ -124,7 +90,6 @@ class DateFeature(NumberFeature):
     """Seconds since 1970, as a number; then a sine and a cosine for each cycle that training spanned."""
 
     periods: tuple[float, ...]
-    day_first: bool | None
 
     type = "date"
 
@@ -132,14 +97,11 @@ class DateFeature(NumberFeature):
     def width(self) -> int:
         return super().width + 2 * len(self.periods)
 
-    def code(self, cell: Any) -> float:
-        return as_seconds(cell, self.day_first)
-
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        return Feature.read_cells(self, cells)
-
-    def read_column(self, column: pa.ChunkedArray) -> Floats:
-        return as_floats(column) if pa.types.is_timestamp(column.type) else Feature.read_column(self, column)
+    def read_plain(self, cells: Sequence[Any]) -> Sequence[float] | None:
+        seconds = [
+            math.nan if cell is None else iso_seconds(cell) if type(cell) is str else None for cell in cells
+        ]
+        return None if None in seconds else seconds  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
@@ -154,42 +116,53 @@ class CategoryFeature(Feature):
     def width(self) -> int:
         return len(self.levels)
 
-    def code(self, cell: Any) -> float:
-        return self._indices.get(as_category(cell), OTHER)
+    def code(self, text: str) -> int:
+        """A level as it stands, or else the first of which the text is another spelling."""
+        text = categories.tidy(text)
+        return (
+            self._exact[text] if text in self._exact else self._loose.get(categories.loose_key(text), OTHER)
+        )
 
-    def read_cells(self, cells: Sequence[Any]) -> Sequence[float] | Floats:
-        # Most cells are a level as it stands. Only the others need to be respelt.
-        with suppress(TypeError, ValueError):
-            indices = self._indices
-            return [indices[cell] if cell in indices else self.code(cell) for cell in cells]
-        return super().read_cells(cells)
+    def read_plain(self, cells: Sequence[Any]) -> Sequence[float] | None:
+        exact = self._exact
+        with suppress(TypeError):
+            return [exact[cell] if cell in exact else self.code(_plain_text(cell)) for cell in cells]
+        return None
+
+    def read_column(self, cells: pa.ChunkedArray) -> Floats:
+        tally = Tally.of(cells)
+        codes: Floats = np.array([*map(self.code, tally.texts), self._exact[None]], float)[tally.indices]
+        return codes
 
     @cached_property
-    def _indices(self) -> dict[str | None, int]:
+    def _exact(self) -> dict[str | None, int]:
         indices: dict[str | None, int] = {level: index for index, level in enumerate(self.levels)}
-        if set(self.levels) - {""} == {"false", "true"}:
-            indices |= {"0": indices["false"], "1": indices["true"]}
         return indices | {None: indices.get("", OTHER)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        indices = {
+            categories.loose_key(level): index for index, level in reversed(list(enumerate(self.levels)))
+        }
+        truths = categories.truth_words(indices)
+        by_truth = {truths[key]: index for key, index in indices.items() if key in truths}
+        return {word: by_truth[truth] for word, truth in truths.items() if truth in by_truth} | indices
 
 
 def fit_feature(supervision: Supervision, declared: pa.Field, column: pa.ChunkedArray) -> Feature:
     if not (is_numeric(column) or pa.types.is_timestamp(column.type)):
         return CategoryFeature(declared.name, _frequent_levels(column, supervision.weights))
     values = as_floats(column)
-    writing = {key: (declared.metadata or {}).get(key.encode(), b"").decode() for key in WRITING}
     is_present = ~np.isnan(values)
     present = values[is_present]
     median = _median(present, supervision.weights[is_present]) if present.size else 0.0
-    has_flag = 0 < len(present) < len(values)
+    has_flag, format = 0 < len(present) < len(values), format_of(declared)
     if is_numeric(column):
-        return NumberFeature(
-            declared.name, median, has_flag, unit=writing["unit"], decimal=writing["decimal"]
-        )
+        return NumberFeature(declared.name, median, has_flag, format or NumberFormat())
     periods = [
         each for each in _CYCLES if present.size and np.ptp(present) > 2 * each and np.ptp(present % each)
     ]
-    day_first = {"true": True, "false": False}.get(writing["day_first"])
-    return DateFeature(declared.name, median, has_flag, tuple(periods), day_first)
+    return DateFeature(declared.name, median, has_flag, format or DateFormat(), tuple(periods))
 
 
 def plain_numbers(cells: Sequence[Any]) -> Floats | None:
@@ -201,6 +174,13 @@ def plain_numbers(cells: Sequence[Any]) -> Floats | None:
     return None
 
 
+def _plain_text(cell: Any) -> str:
+    """Raises `TypeError` for a list or an object, and for a number whose digits have been rounded off."""
+    if isinstance(cell, list | dict) or (isinstance(cell, float) and abs(cell) >= 2**53):
+        raise TypeError
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
 def _median(values: Floats, weights: Floats) -> float:
     """The lower one, which is a value of the column."""
     # Weights make NumPy sort, where it would otherwise only partition.
@@ -209,13 +189,14 @@ def _median(values: Floats, weights: Floats) -> float:
 
 
 def _frequent_levels(column: pa.ChunkedArray, weights: Floats) -> tuple[str, ...]:
-    distinct = column.unique()
-    indices = pc.index_in(column, distinct).to_numpy()
+    tally = Tally.of(column)
+    spellings = [categories.tidy(text) for text in ("", *tally.texts)]
+    rows, masses = (np.bincount(tally.indices + 1, each).tolist() for each in (None, weights))
+    merged = categories.merge_spellings(zip(spellings, rows, strict=True))
     counts, sizes = Counter[str](), defaultdict[str, float](float)
-    totals = np.bincount(indices).tolist(), np.bincount(indices, weights).tolist()
-    for level, count, size in zip(map(as_category, distinct.to_pylist()), *totals, strict=True):
-        counts[level] += count
-        sizes[level] += size
-    frequent = sorted(sizes, key=lambda level: (-sizes[level], level))[:MOST_LEVELS]
+    for spelling, count, size in zip(spellings, rows, masses, strict=True):
+        counts[merged[spelling]] += count
+        sizes[merged[spelling]] += size
+    frequent = sorted(+counts, key=lambda level: (-sizes[level], level))[:MOST_LEVELS]
     # A category seen once can only be memorised.
     return tuple(sorted([level for level in frequent if counts[level] > 1] or frequent[:1]))

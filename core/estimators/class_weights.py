@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats
 from core.errors import ParameterError, unknown
-from core.tables.cells import as_category
+from core.tables.cells.categories import loose_key
 
 
 def class_weights(
@@ -19,7 +19,9 @@ def class_weights(
         return np.ones(len(classes)) if given is None else sizes.mean() / sizes
     # JSON can only key an object by text.
     names = classes.tolist()
-    indices = {key: index for index, name in enumerate(names) for key in (as_category(name), str(name), name)}
+    indices = {
+        key: index for index, name in enumerate(names) for key in (loose_key(str(name)), str(name), name)
+    }
     weights = np.ones(len(classes))
     for label, weight in given.items():
         if label not in indices:

@@ -8,7 +8,7 @@ read the old one.
 
 import hashlib
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,11 +28,15 @@ from core.models.model import Model
 from core.models.predictor import Predictor
 from core.models.rules import PairwiseRule, SignRule, TwinRule
 from core.models.scorer import Scorer
+from core.tables.cells.dates import DateFormat
+from core.tables.cells.numbers import NumberFormat
+from core.tables.cells.times import TimeFormat
+from core.tables.schema import FORMATS
 
 FORMAT = 2
 
 _PARTS = (
-    *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature),
+    *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature, NumberFormat, DateFormat, TimeFormat),
     *(Predictor, Scorer, Scaler, Calibration, TwinRule, SignRule, PairwiseRule),
 )
 """With the layers' nodes, the only classes that an artifact can name."""
@@ -136,6 +140,9 @@ def _check(model: Model, tensors: dict[str, Floats]) -> None:
         and encoder.width == len(scorer.scaler.centre)
     ):
         raise ValueError
+    for feature in encoder.features:
+        if isinstance(feature, NumberFeature):
+            FORMATS.validate_json(json.dumps(asdict(feature.format)), strict=True)
     # Enough rows for `labels` to take its float32 route.
     codes = encoder.read_rows([[None] * len(encoder.features)] * 64)
     with np.errstate(over="raise", invalid="raise", divide="raise"):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from core.tables.cells.numbers import unit_key
+
 _PARTS = {
     "Linear": "IdentityNodes",
     "Sigmoid": "TanhNodes",
@@ -21,7 +23,21 @@ _FIELDS = {
 def convert(tree: dict[str, Any]) -> dict[str, Any]:
     predictor = _renamed(tree["predictor"])
     scorer = {name: predictor.pop(name) for name in ("scaler", "nodes", "planes", "decision_rule")}
-    return tree | {"predictor": predictor | {"scorer": {"part": "Scorer", **scorer}}}
+    encoder = tree["encoder"] | {"features": list(map(_with_format, tree["encoder"]["features"]))}
+    return tree | {"encoder": encoder, "predictor": predictor | {"scorer": {"part": "Scorer", **scorer}}}
+
+
+def _with_format(feature: dict[str, Any]) -> dict[str, Any]:
+    """How a column was written had fields of its own, and a two-digit year lay in 1969 to 2068."""
+    if feature["part"] == "CategoryFeature":
+        return feature
+    unit, decimal = feature.pop("unit"), feature.pop("decimal")
+    if feature["part"] == "NumberFeature":
+        return feature | {
+            "format": {"part": "NumberFormat", "decimal": decimal, "units": [unit_key(unit)] * bool(unit)}
+        }
+    order = {True: "dmy", False: "mdy", None: ""}[feature.pop("day_first")]
+    return feature | {"format": {"part": "DateFormat", "order": order, "first_year": 1969}}
 
 
 def _renamed(value: Any) -> Any:

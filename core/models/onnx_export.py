@@ -13,7 +13,8 @@ from onnx import TensorProto, helper, numpy_helper
 from core.encoding.encoder import Encoder
 from core.encoding.features import OTHER, CategoryFeature
 from core.models.model import Model
-from core.tables.cells import MISSING_MARKS
+from core.tables.cells.categories import TRUTHS
+from core.tables.cells.missing import MISSING_MARKS
 
 _OPSETS = {"": 19, "ai.onnx.ml": 3}
 _IR_VERSION = 9
@@ -109,6 +110,10 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
 
 def _spellings_of(feature: CategoryFeature) -> dict[str, int]:
     """ONNX can only look text up, so it is given the usual spellings that the encoder would accept."""
-    cases = (case for level in feature.levels for case in (level, f"{level}.0", level.title(), level.upper()))
-    codes = {each: int(feature.code(each)) for each in sorted({*MISSING_MARKS, "0", "1", *cases})}
+    cases = (
+        case
+        for level in (*feature.levels, *TRUTHS)
+        for case in (level, level.lower(), f"{level}.0", level.title(), level.upper())
+    )
+    codes = {each: feature.code(each) for each in sorted({*MISSING_MARKS, *cases})}
     return {each: code for each, code in codes.items() if code != OTHER or each in feature.levels}

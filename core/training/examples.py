@@ -1,7 +1,6 @@
 """Split a table into features and labels, and refuse a target that does not hold classes."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.arrays import Ints, Mask
+from core.arrays import Floats, Ints, Mask
 from core.errors import DataError, quote, unknown
 from core.evaluation.supervision import Supervision
-from core.tables.columns import is_numeric
-from core.tables.labels import Label, merge_spellings
-from core.training.leaks import leaking_columns
+from core.tables.cells.tally import Tally
+from core.tables.columns import as_floats, is_numeric
+from core.tables.labels import Label, as_classes
+from core.training.leaks import leak_warnings
 
 _FEW_CLASSES = 20
 """Up to this many values are taken as classes even if most are rare, as a scale of grades may be."""
@@ -49,53 +49,50 @@ class Examples:
         return replace(self, features=features, supervision=supervision, row_numbers=self.row_numbers[rows])
 
     def warnings(self) -> list[str]:
-        unlabelled = [f"Rows with no label, which training leaves out: {self.unlabelled:,}."]
-        leaks = [
-            f"Column {quote(name)} all but gives the target away. "
-            "If it will not be known when you predict, exclude it."
-            for name in leaking_columns(self.features, self.labels)
-        ]
-        return (unlabelled if self.unlabelled else []) + self.notes + leaks
+        columns = zip(self.features.column_names, map(_sortable, self.features.columns), strict=True)
+        return self.notes + leak_warnings(dict(columns), self.labels)
 
 
 def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> Examples:
+    names = set(table.column_names)
     for name in (target, *exclude):
-        if name not in table.column_names:
+        if name not in names:
             raise DataError(unknown("column", name, table.column_names))
-    column, notes = _labels_of(target, table[target])
-    labelled = table.filter(column.is_valid()) if column.null_count else table
-    column, row_numbers = column.drop_null(), np.flatnonzero(column.is_valid())
-    features = labelled.drop_columns(list({target, *exclude}))
-    if not features.num_columns:
-        raise DataError(f"No column is left to learn from, besides the target {quote(target)}.")
-    if not labelled.num_rows:
-        raise DataError(f"The target {quote(target)} is empty in every row. Choose another target.")
-    classes = column.unique().sort()
-    labels = pc.index_in(column, classes).to_numpy()
-    _check_classes(target, classes, np.bincount(labels))
-    supervision = Supervision.of(labels, np.array(classes.to_pylist(), object))
-    return Examples(features, target, supervision, row_numbers, len(table) - len(labelled), notes)
+    unused = {target, *exclude}
+    features = table.select([at for at, name in enumerate(table.column_names) if name not in unused])
+    supervision, rows, notes = read_target(target, table[target], features.num_columns)
+    unlabelled = len(table) - len(rows)
+    return Examples(
+        features.take(rows) if unlabelled else features, target, supervision, rows, unlabelled, notes
+    )
 
 
-def _labels_of(target: str, column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[str]]:
-    """With spellings merged, "?" as missing, and whole numbers as integers."""
+def read_target(name: str, column: pa.ChunkedArray, features: int) -> tuple[Supervision, Ints, list[str]]:
+    """The labels, the rows that have one, and notes on them. `features` counts the columns to learn from."""
     if pa.types.is_timestamp(column.type):
         raise DataError(
-            f"The target {quote(target)} holds dates. If they are classes, upload it with the type category."
+            f"The target {quote(name)} holds dates. If they are classes, upload it with the type category."
         )
-    if pa.types.is_floating(column.type):
-        with suppress(pa.ArrowInvalid):
-            return column.cast(pa.int64()), []
-    if not pa.types.is_string(column.type):
-        return column, []
-    distinct, counts = column.drop_null().value_counts().flatten()
-    if len(distinct) > _COUNTLESS:
-        return column, []
-    chosen, notes = merge_spellings(dict(zip(distinct.to_pylist(), counts.to_pylist(), strict=True)))
-    merged = pa.array(
-        [None if label == "?" else chosen[label] for label in distinct.to_pylist()], pa.string()
+    if not features:
+        raise DataError(f"No column is left to learn from, besides the target {quote(name)}.")
+    column, notes = as_classes(column)
+    if column.null_count == len(column):
+        raise DataError(f"The target {quote(name)} is empty in every row. Choose another target.")
+    if column.null_count:
+        notes = [f"Rows with no label, which training leaves out: {column.null_count:,}.", *notes]
+    classes = column.unique().drop_null().sort()
+    labels = pc.index_in(column.drop_null(), classes).to_numpy()
+    _check_classes(name, classes, np.bincount(labels))
+    return (
+        Supervision.of(labels, np.array(classes.to_pylist(), object)),
+        np.flatnonzero(column.is_valid()),
+        notes,
     )
-    return merged.take(pc.index_in(column, distinct)), notes
+
+
+def _sortable(column: pa.ChunkedArray) -> Floats | Ints:
+    is_quantity = is_numeric(column) or pa.types.is_timestamp(column.type)
+    return as_floats(column) if is_quantity else Tally.of(column).indices
 
 
 def _check_classes(target: str, classes: pa.Array, counts: Ints) -> None:

@@ -199,7 +199,7 @@ def test_a_file_may_come_in_a_form_or_as_json(shop):
 
 
 def test_a_header_of_numbers_is_not_scored_as_a_row(api):
-    file = "2023,2024,label\n" + "".join(f"{row},{-row},{row > 9}\n" for row in range(20))
+    file = "2023,2024,label\n" + "".join(f"{row}.5,{-row}.5,{row > 9}\n" for row in range(20))
     api.train(dataset=api.upload(file)["id"], model="years")
 
     assert api.post("/predict?model=years", content="2024,2023\n-19,19\n").json()["predictions"] == ["True"]

@@ -22,7 +22,7 @@ def dirty(api):
     frame.loc[[0, 3], "y"] = None
     for row, column in BROKEN.items():
         frame.loc[row, column] = 999
-    api.train(dataset=api.upload(frame.to_csv(index=False))["id"], model="dirty")
+    api.train(dataset=api.upload(f"Insects\n\n{frame.to_csv(index=False)}")["id"], model="dirty")
     return api
 
 
@@ -33,6 +33,8 @@ def test_the_changed_labels_come_first_with_their_true_ones(dirty):
         zip(FLIPPED, ["ant", "bee", "cat"], strict=True)
     )
     assert all(each["ids"] == {"id": f"=r{each['row']}"} and each["score"] > 0.5 for each in items)
+    # A title, a blank line and the header come before row 0.
+    assert [each["line"] for each in items] == [each["row"] + 4 for each in items]
 
 
 def test_outlying_rows_name_their_columns(dirty):

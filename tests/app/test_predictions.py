@@ -60,7 +60,6 @@ def test_labels_keep_their_type(api, labels):
         ('{"model": "iris", "rows": [[1, 2, 3, 4], [1, 2, 3]]}', 422, "Row 1 has 3 values.*needs 4"),
         ('{"model": "iris", "rows": [[1, "two", 3, 4]]}', 422, 'Row 0, column "sepal_width": "two"'),
         ('{"model": "iris", "rows": [[1, 2, Infinity, 4]]}', 422, '"petal_length".*not a finite'),
-        ('{"model": "iris", "rows": [[1, 2, 3, NaN]]}', 422, '"petal_width".*not a finite'),
         ('{"model": "iris", "rows": [[1e999, 2, 3, 4]]}', 422, '"sepal_length".*not a finite'),
         ('{"model": "iris", "rows": [{"sepal_length": 1}]}', 422, 'no column "sepal_width"'),
         ('{"model": "iris", "rows": [1, 2, 3, 4]}', 422, "Send an array"),
@@ -79,8 +78,8 @@ def test_a_bad_request_is_refused(api, body, status, cause):
     [
         ("[1, 2, 3], [1, 2, 3, 4, 5]", "Row 500 has 3 values"),
         ("[1, [2], 3, 4]", 'Row 500, column "sepal_width"'),
-        ('[1, 2, "NaN", 4]', 'Row 500, column "petal_length": "NaN"'),
-        ("[1, 2, 3, NaN]", 'Row 500, column "petal_width"'),
+        ('[1, 2, "inf", 4]', 'Row 500, column "petal_length": "inf"'),
+        ("[1, 2, 3, Infinity]", 'Row 500, column "petal_width"'),
         ("[1, 2, 3, 1e999]", 'Row 500, column "petal_width"'),
     ],
 )

@@ -59,7 +59,7 @@ def test_a_category_is_the_same_however_it_is_written():
     encoder = fit(pa.table({"size": ["1", "1.0", "2", "2"], "open": ["True", "TRUE", "no", "no"]}))
 
     matrix = encode(encoder, [[1, True], [1.0, "true"], ["1", "True"], [" 1.00", " TRUE"]])
-    np.testing.assert_array_equal(matrix, [[1, 0, 0, 1]] * 4)
+    np.testing.assert_array_equal(matrix, [[1, 0, 1, 0]] * 4)
 
 
 @given(
@@ -90,11 +90,11 @@ def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
     ("row", "message"),
     [
         (["forty", "a"], 'Row 1, column "age": "forty" is not a number'),
-        (["NaN", "a"], '"NaN" is not a number'),
+        (["1 2", "a"], '"1 2" is not a number'),
         ([float("inf"), "a"], '"inf" is not a finite number'),
         ([10**400, "a"], "is not a finite number"),
         ([[1], "a"], "is not a number"),
-        ([1, {"a": 1}], 'column "town".* is not a category'),
+        ([1, {"a": 1}], 'column "town".* is not a number or a text'),
         ([1], "Row 1 has 1 values, and the model needs 2"),
         ({"age": 1}, 'Row 1 has no column "town"'),
         (5, "Send an array, or an object"),

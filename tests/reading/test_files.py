@@ -10,14 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.datasets import service as datasets
-from app.datasets.ingest import ingest
 from app.errors import OverLimitError, ServiceError
-from app.runtime.offload import Context
-from app.settings import Settings
-from app.storage.database import connect, open_sessions
-from app.storage.migrate import migrate
-from app.uploads import Upload
 from core.errors import CoreError
 
 FRAME = pd.DataFrame(
@@ -63,10 +56,11 @@ def workbook(**sheets):
     return buffer.getvalue()
 
 
-def _zipped(text):
+def _zipped(*texts):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("sales.csv", text)
+        for number, text in enumerate(texts):
+            archive.writestr(f"sales{number}.csv", text)
     return buffer.getvalue()
 
 
@@ -107,6 +101,7 @@ FORMS = {
     "trailing separator": CSV.replace("\n", ",\n"),
     "trailing separator on the data alone": CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
     "question marks": CSV.replace("\n,", "\n?,").replace(",,Köln", ",NA,Köln"),
+    "zip": _zipped(CSV),
     "gzip": gzip.compress(CSV.encode()),
     **{
         f"JSON {orient}": FRAME.to_json(orient=orient, date_format="iso")
@@ -122,22 +117,6 @@ FORMS = {
     "Arrow": written(FRAME.to_feather),
     "ARFF": ARFF,
 }
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reading")
-    url = f"sqlite:///{folder}/db"
-    migrate(Settings(database_url=url))
-    sessions = open_sessions(connect(Settings(database_url=url)))
-
-    def read(content, limits=None, **options):
-        (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        dataset = ingest(Context(Settings(**limits or {}), sessions), Upload(folder / "file"), options)
-        with sessions() as db:
-            return dataset, datasets.load(sessions, datasets.find(db, dataset.id)).to_pydict()
-
-    return read
 
 
 def types_of(dataset):
@@ -158,7 +137,7 @@ def test_utf_8_that_looks_odd_is_still_utf_8(read):
 
 def test_what_was_passed_over_is_reported(read):
     assert "Sales report" in read(FORMS["titles"])[0].warnings[0]
-    assert "Blank rows were passed over: 2" in read(FORMS["blank rows"])[0].warnings[0]
+    assert "Blank rows were passed over: 4" in read(FORMS["blank rows"])[0].warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +199,7 @@ def test_labels_that_are_one_number_are_still_two_labels(read):
         ),
         ("a,y\n07,x\n" + "5,x\n12,z\n" * 10, [7, *[5, 12] * 10]),
         ("a,y\n(2006),x\n(2007),z\n", ["(2006)", "(2007)"]),
-        ("a,y\n$64K,x\n$70k,z\n", ["$64K", "$70k"]),
+        ("a,y\n$64K,x\n$70k,z\n", [64_000, 70_000]),
         ("a,y\n0127a,x\n0128a,z\n", ["0127a", "0128a"]),
         ('a,pack,y\n2.125,"1,5l",x\n8.250,"0,5l",z\n', [2.125, 8.25]),
         ("a;pack;y\n2.125;1,5 l;x\n8.250;0,5 l;z\n", [2125, 8250]),
@@ -232,7 +211,7 @@ def test_labels_that_are_one_number_are_still_two_labels(read):
         "long keys",
         "one padded number",
         "years in brackets",
-        "two units",
+        "magnitudes",
         "codes with a letter",
         "a label with a comma",
         "a unit that shows the mark",
@@ -258,10 +237,10 @@ def test_identifiers_are_told_from_amounts_and_may_have_a_stray_letter(read):
 
 
 def test_a_guess_is_reported(read):
-    feet = "".join(f"{row}.5 ft 2 in,x\n" for row in range(30))
+    feet = "".join(f"{row}.5 ft {row % 12} in,x\n" for row in range(30))
     assert '"size" is ignored' in read(f"size,kind\n{feet}")[0].warnings[0]
-    assert "in the future" in read("born,y\n25/03/67,x\n14/07/72,z\n")[0].warnings[0]
-    censored = "".join(f"{cell},x\n" for cell in [*range(40), "<5", "<10", ">900", "trace"])
+    assert "read as 1967-03-25" in read("born,y\n25/03/67,x\n14/07/72,z\n")[0].warnings[0]
+    censored = "".join(f"{cell},x\n" for cell in [*range(40), "low", "high", "none found", "trace"])
     assert "mostly numbers" in read(f"dose,kind\n{censored}")[0].warnings[0]
 
 
@@ -274,7 +253,7 @@ def test_one_columns_decimal_mark_settles_anothers(read):
     [
         ("id,a,y\n1,2,x\n2,3,z\nTotal,5,\n", "totals"),
         ("a,class\nred,x\nblue,z\n\ufeffa,class\nred,z\n", "Row 2 repeats the header"),
-        (_zipped(CSV), "zip archive"),
+        (_zipped(CSV, CSV), "zip archive must hold one table"),
         ('a,y\n1,"x\n2,z\n3,x\n', "never closed"),
         ('a,y\n1,"great\n2,z\n3,12" pipe\n4,x\n', "Line 2 opens a quote"),
         ('a y\n1 "great\n2 z\n3 x\n', "Line 2 opens a quote"),

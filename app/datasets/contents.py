@@ -1,0 +1,63 @@
+"""A dataset's contents: the uploaded bytes, from which its rows are read whenever they are needed."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+
+from app.datasets.tables import DatasetRecord
+from app.errors import NotFoundError
+from app.storage import blobs
+from app.storage.database import Sessions
+from core.errors import quote
+from core.tables.formats.files import read_file
+from core.tables.options import ReadOptions
+from core.tables.raw import RawTable
+
+_FILE, _CELLS = "file", "cells"
+_QUICK_FORMATS = ("csv", "parquet", "arrow")
+"""Any other is parsed in Python, too slowly to do for each job, so its raw cells are stored beside it."""
+_FRAME_BYTES = 8 * 2**20
+_LINES = ""
+"""The name under which stored cells have their lines. No column can have it."""
+
+
+def packed(data: bytes, raw: RawTable) -> dict[str, bytes | memoryview]:
+    """The blobs to store, by name."""
+    # Zstandard's frames can be made side by side, and are read back as one stream.
+    frames = [memoryview(data)[start : start + _FRAME_BYTES] for start in range(0, len(data), _FRAME_BYTES)]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        file = b"".join(pool.map(pa.Codec("zstd", 1).compress, frames))
+    if raw.file_format in _QUICK_FORMATS:
+        return {_FILE: file}
+    columns = raw.columns if raw.lines is None else raw.columns | {_LINES: raw.lines}
+    return {
+        _FILE: file,
+        _CELLS: blobs.packed(pa.table(columns, metadata={"declared": json.dumps(raw.declared)})),
+    }
+
+
+def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
+    """Every row of the file, blank ones too."""
+    options = ReadOptions.model_validate(dataset.options)
+    if (table := blobs.read_table(sessions, dataset.id, _CELLS)) is not None:
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        lines = np.asarray(columns.pop(_LINES)) if _LINES in columns else None
+        declared = json.loads(table.schema.metadata[b"declared"])
+        return RawTable(columns, dataset.file_format or "", options, lines, declared=declared)
+    with sessions() as db:
+        stored = blobs.read(db, dataset.id, _FILE)
+    if not stored:
+        raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
+    return read_file(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
+
+
+class _Accepted:
+    """The limits on a file that has been accepted, which later settings must not shut out."""
+
+    def check_size(self, size: int, growth: int = 0) -> None: ...
+
+    def check_counts(self, rows: int = 0, columns: int = 0) -> None: ...
+
+    def check_shape(self, rows: int, columns: int) -> None: ...
