@@ -21,7 +21,7 @@ import pyarrow as pa
 from benchmarks.data import synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.load import SERVER_CORE, Target
-from benchmarks.server import Api, Service, eventually, free_port, pinned
+from benchmarks.server import COMMAND, Api, Service, eventually, free_port, pinned
 
 _KEY = "benchmark"
 _ROOT = Path(__file__).parents[1]
@@ -32,12 +32,13 @@ _ROWS = synthetic(100_000)[0].round(4)
 
 
 @contextmanager
-def _ours() -> Iterator[Api]:
-    """With the model "numbers": 20 columns and 200 sigmoid nodes."""
+def with_model(command: Path = COMMAND) -> Iterator[Api]:
+    """A server with the model "numbers": 20 columns and 200 sigmoid nodes."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Service(f"sqlite:///{folder}/db", Path(folder), api_key=_KEY) as service,
     ):
+        service.command = command
         with pinned(SERVER_CORE):
             api = service.serve()
         api.headers["Authorization"] = f"Bearer {_KEY}"
@@ -125,7 +126,7 @@ def _post(target: Target) -> Any:
 def peers(_: Path) -> Iterator[Row]:
     """Requests a second, and the median and p99 in ms, over 16 connections: the middle of three turns."""
     with ExitStack() as stack:
-        api = stack.enter_context(_ours())
+        api = stack.enter_context(with_model())
         artifact = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "model"
         artifact.write_bytes(api.get("/models/numbers/artifact").content)
         kserve, mlserver = (stack.enter_context(_peer(name, artifact)) for name in _PEERS)
@@ -167,38 +168,42 @@ def peers(_: Path) -> Iterator[Row]:
                 )
 
 
-def forms(data: Path) -> Iterator[Row]:
-    """Requests a second for each other form of request, and ms for one of 100,000 rows."""
+def request_forms(api: Api, data: Path) -> dict[str, Callable[[int], Target]]:
+    """For each form of request, what makes one of so many rows."""
     adult = pd.read_csv(data / "large" / "adult.csv.gz")
     people = pd.concat([adult[adult.isna().any(axis=1)][:1], adult, adult, adult]).drop(columns="class")
-    with _ours() as api:
-        api.upload(data / "large" / "adult.csv.gz")
-        api.train(dataset="adult")
+    api.upload(data / "large" / "adult.csv.gz")
+    api.train(dataset="adult")
 
-        def objects(model: str, frame: pd.DataFrame, count: int) -> Target:
-            return _target(
-                api,
-                "/predict",
-                {"model": model, "rows": orjson.loads(frame[:count].to_json(orient="records"))},
-            )
+    def objects(model: str, frame: pd.DataFrame, count: int) -> Target:
+        return _target(
+            api,
+            "/predict",
+            {"model": model, "rows": orjson.loads(frame[:count].to_json(orient="records"))},
+        )
 
-        makers: dict[str, Callable[[int], Target]] = {
-            "Arrays": partial(_arrays, api),
-            "Arrays, with probabilities": partial(_arrays, api, probabilities=True),
-            "Objects": partial(objects, "numbers", _frame(_ROWS)),
-            "`adult` objects, with categories and missing values": partial(objects, "adult", people),
-            "CSV": lambda count: _target(
-                api,
-                "/predict?model=numbers",
-                _frame(_ROWS[:count]).to_csv(index=False).encode(),
-                {"Content-Type": "text/csv"},
-            ),
-            "Arrow": partial(_arrow, api),
-            "`/v2`, JSON": lambda count: _target(api, "/v2/models/numbers/infer", _inference(count)),
-            "`/v2`, binary tensor": partial(_tensors, api),
-        }
+    return {
+        "Arrays": partial(_arrays, api),
+        "Arrays, with probabilities": partial(_arrays, api, probabilities=True),
+        "Objects": partial(objects, "numbers", _frame(_ROWS)),
+        "`adult` objects, with categories and missing values": partial(objects, "adult", people),
+        "CSV": lambda count: _target(
+            api,
+            "/predict?model=numbers",
+            _frame(_ROWS[:count]).to_csv(index=False).encode(),
+            {"Content-Type": "text/csv"},
+        ),
+        "Arrow": partial(_arrow, api),
+        "`/v2`, JSON": lambda count: _target(api, "/v2/models/numbers/infer", _inference(count)),
+        "`/v2`, binary tensor": partial(_tensors, api),
+    }
+
+
+def forms(data: Path) -> Iterator[Row]:
+    """Requests a second for each other form of request, and ms for one of 100,000 rows."""
+    with with_model() as api:
         yield "Form", "1 row", "1,000 rows", "100,000 rows, ms"
-        for name, make in makers.items():
+        for name, make in request_forms(api, data).items():
             seconds = side_by_side(partial(_post, make(100_000)), rounds=3)[0]
             yield name, *(f"{make(count).drive(1).rate:,.0f}" for count in (1, 1000)), f"{1000 * seconds:.0f}"
 
@@ -207,7 +212,7 @@ def interference(_: Path) -> Iterator[Row]:
     """The p99 of one-row requests, in ms, while heavy work shares the server's core."""
     rows, labels = synthetic(200_000)
     file = _frame(rows).assign(label=labels).to_csv(index=False).encode()
-    with _ours() as api:
+    with with_model() as api:
         small, large = _arrays(api, 1), _arrays(api, 100_000)
         api.upload(file, name="large")
         yield "While", "1 connection", "16 connections"
