@@ -20,6 +20,7 @@ from core.tables.schema import Format
 _SAMPLE_ROWS = 500
 _LEAST_CODE = 10**7
 """From eight digits, a whole number may be a date or a key."""
+_FEW_BANDS = 6
 _DIGIT = re.compile("[0-9]")
 _PLAIN = NumberFormat()
 _LETTERS = re.compile(r"[^\W\d]+\.?")
@@ -102,7 +103,7 @@ def _are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray, format: NumberFo
     distinct = Numbers(pa.chunked_array([sample.unique()]), format)
     if are_padded(digits) or pc.all(pc.match_substring_regex(sample, r"^(\([0-9]+\)|#[0-9]+)$")).as_py():
         return True
-    if distinct.readable.sum() <= 2 * distinct.limits:
+    if distinct.readable.sum() <= min(2 * distinct.limits, _FEW_BANDS):
         return True
     is_lettered = format.units and _LETTERS.fullmatch(format.units[0])
     if not (is_lettered and pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py()):

@@ -42,6 +42,15 @@ def warnings_on(dataset, name="a"):
         ("{} months", 1),
         ("{}.0-", -1),
         ("−{}", -1),
+        ("–{}", -1),
+        ("–{} kg", -1),
+        ("Rs. {}/-", 1),
+        ("{},- Kč", 1),
+        ("CHF {}.–", 1),
+        ("S/. {}", 1),
+        ("руб. {}", 1),
+        ("€{} m²", 1),
+        ("{}+", 1),
         ("${}K", 1e3),
         ("{}k", 1e3),
         ("€{}M", 1e6),
@@ -261,3 +270,9 @@ def test_the_profile_of_the_target_shows_what_training_sees(read):
     assert target.missing == 2
     assert '"NaN" is read as a class' in warnings
     assert '"leave." is a class of only 1 of the rows. Is it "leave"?' in warnings
+
+
+def test_a_plus_behind_is_a_sign_where_a_minus_is(read):
+    dataset, cells = read(file_of(["12.50+", "3.25-", "8.00+"] * 5))
+
+    assert (cells["a"][:3], warnings_on(dataset)) == ([12.5, -3.25, 8], "")

@@ -20,18 +20,21 @@ from core.tables.cells.missing import filled
 
 _SPACE = " \u00a0\u202f"
 _WRITTEN = (
-    r"^(?P<limit>[<>≤≥]=?|~)? *(?P<open>\()? *(?P<sign>[-+−])? *"
-    rf"(?P<prefix>[A-Za-z]{{1,7}}\.|[^-+−0-9{_SPACE}()<>=.,]{{0,8}})[{_SPACE}]*(?P<inner>[(+−-])? *"
+    r"^(?P<limit>[<>≤≥]=?|~)? *(?P<open>\()? *(?P<sign>[-+])? *"
+    rf"(?P<prefix>[A-Za-zА-я/]{{1,7}}\.|[^-+0-9{_SPACE}()\[{{<>=.,]{{0,8}})[{_SPACE}]*(?P<inner>[(+-])? *"
     rf"(?P<digits>(?:[0-9][0-9.,'’{_SPACE}]*[0-9]\.?|[0-9]\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(?P<plus>\+)?"
-    rf"[{_SPACE}]*(?P<suffix>[^-+−0-9{_SPACE}().,:][^()]{{0,19}}?)? *(?P<close>\))? *(?P<behind>[-−])?$"
+    rf"[{_SPACE}]*(?P<suffix>[^-+0-9{_SPACE}().,:][^()]{{0,19}}?)? *(?P<close>\))? *(?P<behind>-)?$"
 )
 _ONE_CELL = re.compile(_WRITTEN)
+_DASH = "[−‐‑‒–—－]"
+_NO_CENTS = r"([0-9]) ?[/,.]-+"
+"""As in Rs 98/- and 480,- Kč, where the dash is no sign."""
 _BARE = r"^-?[0-9][0-9.,]*$"
 _INFINITY = r"(?i)^[-+−]?(inf|infinity|∞)$"
 _LEDGER_ZERO = r"^([$€£¥₹]) *-$"
-_MAGNITUDE = re.compile(r"(k|mn?|mm|bn?|t|thousand|million|billion|trillion)(?![a-z]) ?(.*)", re.IGNORECASE)
+_MAGNITUDE = re.compile(r"(k|mn?|mm|bn?|t|thousand|million|billion|trillion)(?!\w) ?(.*)", re.IGNORECASE)
 _EXPONENTS = {"k": "e3", "th": "e3", "m": "e6", "b": "e9", "t": "e12"}
-_SURE_MAGNITUDE = re.compile(r"([kKMB]|bn|(?i:thousand|[a-z]+illion))(?![A-Za-z])")
+_SURE_MAGNITUDE = re.compile(r"([kKMB]|bn|(?i:thousand|[a-z]+illion))$")
 """Alone, m and t are as likely to be metres and tonnes."""
 
 
@@ -51,7 +54,7 @@ class NumberFormat:
     @classmethod
     def guess(cls, sample: pa.ChunkedArray) -> "NumberFormat":
         """The units and magnitudes that most of these texts share."""
-        parts = pc.extract_regex(sample, _WRITTEN).drop_null().combine_chunks()
+        parts = _parts_of(sample).drop_null().combine_chunks()
         prefixes, suffixes = (parts.field(side).to_pylist() for side in ("prefix", "suffix"))
         prefix = _commonest(prefixes)
         magnitudes = {match[1] for each in set(suffixes) if (match := _MAGNITUDE.fullmatch(each))}
@@ -82,7 +85,7 @@ class Digits:
         texts = self.filled
         if pc.all(pc.match_substring_regex(texts, _BARE), min_count=0).as_py():
             return texts
-        parts = pc.extract_regex(pc.replace_substring_regex(texts, _LEDGER_ZERO, r"\1 0"), _WRITTEN)
+        parts = _parts_of(texts)
         limit, opening, sign, prefix, inner, digits, plus, suffix, close, behind = parts.flatten()
         is_bracketed = pc.or_(pc.equal(opening, "("), pc.equal(inner, "("))
         signs = pc.binary_join_element_wise(opening, sign, inner, behind, "")
@@ -96,7 +99,8 @@ class Digits:
         )
         is_sound = pc.and_(pc.equal(is_bracketed, pc.equal(close, ")")), pc.less(pc.utf8_length(signs), 2))
         stripped = pc.if_else(is_sound, stripped, None)
-        self.limits = _count_with(stripped, limit, plus)
+        # Where a minus comes behind, so may a plus.
+        self.limits = _count_with(stripped, limit, *([] if _count_with(stripped, behind) else [plus]))
         self.with_units = _count_with(stripped, prefix, suffix)
         return pc.coalesce(stripped, self._words(texts))
 
@@ -122,7 +126,7 @@ class Digits:
 
 def is_amount(text: str) -> bool:
     """Whether it is plainly a number, and could not be a column's name as x1 or "2020 sales" could."""
-    match = _ONE_CELL.fullmatch(text)
+    match = _ONE_CELL.fullmatch(re.sub(_DASH, "-", text))
     return match is not None and not any(map(str.isalpha, f"{match['prefix']}{match['suffix'] or ''}"))
 
 
@@ -130,6 +134,12 @@ def unit_key(unit: str) -> str:
     """One spelling for kg and KG, and for year and years."""
     key = unit.strip().casefold()
     return key.removesuffix("s") if len(key) > 2 else key
+
+
+def _parts_of(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    for pattern, plainer in ((_DASH, "-"), (_NO_CENTS, r"\1"), (_LEDGER_ZERO, r"\1 0")):
+        texts = pc.replace_substring_regex(texts, pattern, plainer)
+    return pc.extract_regex(texts, _WRITTEN)
 
 
 def _split(suffix: str, has_magnitudes: bool) -> tuple[str, str]:
