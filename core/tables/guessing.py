@@ -24,6 +24,13 @@ _FEW_BANDS = 6
 _DIGIT = re.compile("[0-9]")
 _PLAIN = NumberFormat()
 _LETTERS = re.compile(r"[^\W\d]+\.?")
+_MARKED_CODE = r"\([0-9]+\)|#[0-9]+|\+[0-9 ]{10,}|([a-wyzV]|[A-Za-z]+_)[0-9.]+"
+"""(2006), #12, a telephone number, v2.11, s1365 and CUST_95. An x multiplies, and a capital may be money."""
+_CURRENCIES = (
+    "r rs rp rm kr tk ksh aed aud bdt brl cad chf cny czk dkk egp eur gbp hkd huf idr inr jpy krw lkr mxn myr "
+    "ngn nok nzd php pkr pln rmb rub sar sek sgd thb try usd vnd zar"
+).split()
+"""These are never the letters of a code, however few or alike the amounts are."""
 
 
 def guess_format(cells: pa.ChunkedArray, plain: Floats | None = None) -> Format | None:
@@ -96,23 +103,31 @@ def _mostly(truths: "map[bool]", count: int) -> bool:
 
 def _are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray, format: NumberFormat) -> bool:
     """Whether cells that could be read as numbers are names all the same: 007, A103, (2006) or >50K."""
+    if _all_match(sample, _MARKED_CODE):
+        return True
     if all(map(PLAIN.fullmatch, sample.to_pylist())):
         return are_padded(cells)
     numbers = Numbers(sample, format)
     digits = numbers.texts.filter(numbers.readable)
     distinct = Numbers(pa.chunked_array([sample.unique()]), format)
-    if are_padded(digits) or pc.all(pc.match_substring_regex(sample, r"^(\([0-9]+\)|#[0-9]+)$")).as_py():
+    if are_padded(digits) or distinct.readable.sum() <= min(2 * distinct.limits, _FEW_BANDS):
         return True
-    if distinct.readable.sum() <= min(2 * distinct.limits, _FEW_BANDS):
-        return True
-    is_lettered = format.units and _LETTERS.fullmatch(format.units[0])
-    if not (is_lettered and pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py()):
+    unit = format.units[0] if format.units else ""
+    if not _LETTERS.fullmatch(unit) or unit.rstrip(".") in _CURRENCIES:
         return False
-    # Letters straight before a whole number: a price such as Rs4599, or a code. Codes fill their range.
     values = np.abs(numbers.values(".", only_by_it=False)[numbers.readable])
+    if not pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py():
+        return _all_match(sample, r"\D+[0-9]+") and is_counter(values)
+    # Letters straight before a whole number: an amount, or a code. Codes have one width, or fill their range.
     used = np.unique(values)
-    are_keys = len(used) == len(values) and used[0] >= 10_000 and len(str(used[0])) == len(str(used[-1]))
-    is_hyphened = pc.all(pc.starts_with(digits, "-")).as_py()
     return bool(
-        is_hyphened or are_keys or len(used) <= 12 or 4 * len(used) > np.ptp(used) or is_counter(values)
+        _all_match(digits, "-.*")
+        or len(str(used[0])) == len(str(used[-1]))
+        or len(used) <= 12
+        or 4 * len(used) > np.ptp(used)
+        or is_counter(values)
     )
+
+
+def _all_match(texts: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(texts, f"^({pattern})$")).as_py())

@@ -276,3 +276,32 @@ def test_a_plus_behind_is_a_sign_where_a_minus_is(read):
     dataset, cells = read(file_of(["12.50+", "3.25-", "8.00+"] * 5))
 
     assert (cells["a"][:3], warnings_on(dataset)) == ([12.5, -3.25, 8], "")
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        "f{}".format,
+        "CUST_{}".format,
+        "[{}]".format,
+        lambda number: f"SKU{1000 + number % 9000}",
+        lambda number: f"v{number % 9}.{number % 13}",
+        lambda number: f"+4479{number:08}",
+        lambda number: f"+34 600 {number // 1000:03} {number % 1000:03}",
+    ],
+)
+def test_codes_versions_and_telephone_numbers_are_not_amounts(read, spell):
+    written = list(map(spell, AMOUNTS)) * 3
+
+    assert read(file_of(written))[1]["a"] == written
+
+
+@pytest.mark.parametrize("prices", [[199, 499, 1499] * 20, range(40, 100), range(20_000, 80_000, 997)])
+def test_prices_are_numbers_however_much_they_look_like_codes(read, prices):
+    dataset, cells = read(file_of(f"Rs{each}" for each in prices))
+
+    assert (dataset.columns[0].type, cells["a"]) == ("number", list(prices))
+
+
+def test_a_count_of_the_rows_behind_a_word_is_set_aside(read):
+    assert "is ignored" in warnings_on(read(file_of(f"Patient {row}" for row in range(1, 80)))[0])
