@@ -1,6 +1,7 @@
 """Columns that a model should leave alone: identifiers, free text, and those that never vary."""
 
 import re
+from datetime import date
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _ID_NAME = re.compile(
 _ENOUGH_ROWS = 20
 """With fewer, any column may happen not to repeat."""
 _SAMPLE_ROWS = 100_000
+_FIRST_YEAR = 1600
+"""A table with a row for each year does not number its rows by them."""
 
 
 def is_named_like_id(name: str) -> bool:
@@ -35,6 +38,8 @@ def is_counter(numbers: Floats) -> bool:
     if count < _ENOUGH_ROWS / 2 or not is_whole(numbers):
         return False
     least, span = numbers.min(), np.ptp(numbers) + 1
+    if _FIRST_YEAR <= least < least + span <= date.today().year + 10:
+        return False
     is_run = least in (0, 1) and span == count
     # Rising from the start is evidence too, so such a column needs less of the other.
     is_dense = count**2 / (2 * span) >= (10 if 0 <= least < 10 and (np.diff(numbers) > 0).all() else 25)

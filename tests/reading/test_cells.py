@@ -178,6 +178,7 @@ def test_times_and_durations_are_seconds(read, spell):
         (np.random.default_rng(0).choice(np.arange(30_000, 190_000), 200, replace=False), False),
         ([row % 199 for row in range(200)], False),
         ([row + 0.5 for row in range(200)], False),
+        (range(1880, 2021), False),
     ],
     ids=[
         "from 1",
@@ -189,6 +190,7 @@ def test_times_and_durations_are_seconds(read, spell):
         "salaries",
         "a repeat",
         "halves",
+        "years",
     ],
 )
 def test_an_identifier_is_known_by_its_values_and_named_in_the_warnings(read, values, is_identifier):
