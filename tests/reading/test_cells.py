@@ -307,3 +307,9 @@ def test_prices_are_numbers_however_much_they_look_like_codes(read, prices):
 
 def test_a_count_of_the_rows_behind_a_word_is_set_aside(read):
     assert "is ignored" in warnings_on(read(file_of(f"Patient {row}" for row in range(1, 80)))[0])
+
+
+def test_a_first_row_of_amounts_with_units_is_not_a_header(read):
+    dataset, cells = read("".join(f"{row + 50} kg,{row % 9}h {row}m,{'ab'[row % 2]}\n" for row in range(40)))
+
+    assert (dataset.rows, cells["column_1"][0]) == (40, 50)

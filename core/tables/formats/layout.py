@@ -23,6 +23,7 @@ HEAD_ROWS = 60
 """The layout is judged on this many rows, after any that `header_line` passes over."""
 
 _JUDGED_COLUMNS = 100
+_DIGITS = re.compile(r"[0-9][0-9.,]*")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 Sign = Literal["value", "name", "repeat", "stranger", "none"]
@@ -197,6 +198,9 @@ def _sign_of(cell: str, below: list[str]) -> Sign:
         return "repeat"
     if sum(map(_is_value, below)) > len(below) / 2:
         return "name"
+    # 12 kg is like 7.5 kg, whatever it may mean.
+    if _DIGITS.sub("0", cell) in {_DIGITS.sub("0", each) for each in below}:
+        return "repeat"
     return "stranger" if len(set(below)) <= len(below) / 4 else "none"
 
 
