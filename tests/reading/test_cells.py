@@ -153,6 +153,12 @@ def test_two_digit_years_stay_together_and_out_of_the_far_future(read, years_bac
         lambda time: f"{time:%H:%M}",
         lambda time: f"{time:%H:%M:%S}",
         lambda time: f"{time:%I:%M %p}".lstrip("0"),
+        lambda time: f"{time:%I.%M %p}".lower(),
+        lambda time: f"{time:%H:%M:%S}Z",
+        lambda time: f"{time:%H:%M} Uhr",
+        lambda time: f"+{time:%H:%M}",
+        lambda time: f"{time.hour} hr. {time.minute} min.",
+        lambda time: f"{time.hour} hours and {time.minute} minutes",
         lambda time: f"{time.hour}h {time.minute}m",
         lambda time: f"{time.hour} hrs {time.minute} mins",
         lambda time: f"0 days {time:%H:%M:%S}",
@@ -313,3 +319,13 @@ def test_a_first_row_of_amounts_with_units_is_not_a_header(read):
     dataset, cells = read("".join(f"{row + 50} kg,{row % 9}h {row}m,{'ab'[row % 2]}\n" for row in range(40)))
 
     assert (dataset.rows, cells["column_1"][0]) == (40, 50)
+
+
+def test_a_duration_below_zero_is_read_as_python_and_pandas_mean_it(read):
+    written = [str(timedelta(hours=-1)), "-1 days +22:00:00", "-03:00:00", "-4h 30m"]
+
+    assert read(file_of(written))[1]["a"] == [-3600, -7200, -10_800, -16_200]
+
+
+def test_the_months_of_a_period_are_not_minutes(read):
+    assert read(file_of(["P1M6D", "P7M8D"] * 5))[0].columns[0].type == "category"

@@ -15,8 +15,8 @@ from core.tables.cells.tally import Tally
 CLOCK = r"([0-9]{1,4})[:h]([0-5][0-9])(?::([0-6][0-9]))?([.,][0-9]+)? ?(?:([ap])\.?m\b\.?)?"
 """In lower case. Its groups are the arguments of `clock_seconds`."""
 
-_CLOCK = re.compile(CLOCK)
-_BARE_HOUR = re.compile(r"^([0-9]{1,2})(?= ?[ap]\.?m)")
+_CLOCK = re.compile(rf"{CLOCK}(?:z|utc|gmt|uhr|h|hrs)?")
+_LOOSE_CLOCK = re.compile(r"(?<![0-9:.])([0-9]{1,2})((?:\.[0-9]{2}){0,2})(?=(\.[0-9]+)? ?[ap]\.?m\b)")
 _UNITS = {
     "w|wks?|weeks?": 604_800,
     "d|days?": 86_400,
@@ -26,7 +26,8 @@ _UNITS = {
     "ms": 0.001,
 }
 _AMOUNT = re.compile(
-    rf"([0-9]+(?:\.[0-9]+)?) ?(?:{'|'.join(f'({names})' for names in _UNITS)})(?![a-su-z]|[0-9]{{2}}$)[t, ]*"
+    rf"([0-9]+(?:\.[0-9]+)?) ?(?:{'|'.join(f'({names})' for names in _UNITS)})(?![a-su-z]|[0-9]{{2}}$)"
+    r"(?:[t,. ]|and)*\+?"
 )
 _SECONDS = list(_UNITS.values())
 
@@ -61,6 +62,11 @@ def clock_seconds(
     return 3600 * whole_hours + 60 * int(minutes) + int(seconds or 0) + float(f"0.{(fraction or '')[1:]}")
 
 
+def with_colons(text: str) -> str:
+    """3 pm and 3.15 pm as 3:00 pm and 3:15 pm."""
+    return _LOOSE_CLOCK.sub(lambda time: time[1] + (time[2].replace(".", ":") or ":00"), text)
+
+
 def _short_form(texts: list[str]) -> Literal["h:mm", "m:ss"]:
     """Minutes come first in 3:45.2, and in 59:30 beside 1:02:03."""
     clocks = [match for text in texts if (match := _CLOCK.fullmatch(text))]
@@ -71,9 +77,10 @@ def _short_form(texts: list[str]) -> Literal["h:mm", "m:ss"]:
 
 def _read(text: str, short_form: str) -> float:
     """Any amounts, and then perhaps a clock. NaN for anything else."""
-    sign, text = -1 if text.startswith("-") else 1, text.removeprefix("-")
-    is_iso = text.startswith("p")
-    text, total, end = _BARE_HOUR.sub(r"\1:00", text.removeprefix("p").removeprefix("t")), 0.0, 0
+    sign, text = -1 if text.startswith("-") else 1, text[text.startswith(("-", "+")) :]
+    if (is_iso := text.startswith("p")) and "m" in text.partition("t")[0]:
+        return math.nan  # months, which have no one length
+    text, total, end = with_colons(text.removeprefix("p").removeprefix("t")), 0.0, 0
     while amount := _AMOUNT.match(text, end):
         total, end = total + float(amount[1]) * _SECONDS[(amount.lastindex or 0) - 2], amount.end()
     if clock := None if is_iso else _CLOCK.fullmatch(text, end):
@@ -82,5 +89,6 @@ def _read(text: str, short_form: str) -> float:
         seconds = clock_seconds(
             *(("0", first, second) if is_minutes else (first, second, third)), fraction, half
         )
-        return math.nan if seconds is None else sign * (total + seconds)
+        # Python and pandas write an hour below zero as "-1 day, 23:00:00".
+        return math.nan if seconds is None else sign * total + (1 if end else sign) * seconds
     return sign * total if 0 < end == len(text) else math.nan
