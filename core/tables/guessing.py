@@ -46,7 +46,7 @@ def guess_format(cells: pa.ChunkedArray, plain: Floats | None = None) -> Format 
     sample = sample_of(cells)
     texts = sample.to_pylist()
     if _mostly(map(_is_recent_date, texts), len(texts)):
-        return DateFormat() if texts else None
+        return None if all(map(_is_season, texts)) else DateFormat()
     if is_numeric(cells):
         return _PLAIN
     format = guess_number_format(sample) if _DIGIT.search("".join(texts)) else None
@@ -89,6 +89,12 @@ def are_padded(cells: pa.ChunkedArray) -> bool:
 def _is_recent_date(text: str) -> bool:
     """Digits alone, as in 20240115, are a date only in the years that tables tend to have."""
     return (not text.isdigit() or (len(text) in (8, 14) and text[:2] in ("19", "20"))) and is_date(text)
+
+
+def _is_season(text: str) -> bool:
+    """2006-07 is one, in a column whose every year is followed by the next."""
+    years = re.fullmatch(r"([0-9]{4})[-/]([0-9]{2})", text)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def _mostly(truths: "map[bool]", count: int) -> bool:

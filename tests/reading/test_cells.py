@@ -113,13 +113,20 @@ def test_infinity_is_missing_and_counted(read, infinity):
         "%a %b %d 00:00:00 UTC %Y",
         "%d/%b/%Y:01:00:00 +0100",
         "%m/%d/%Y 12:00 AM",
+        "%m/%d/%Y 12 AM",
+        "%d-%b-%y 12.00.00.000000 AM",
+        "%Y-%m-%d-00.00.00",
+        "%Y-%m-%d 00:00:00 +0000 UTC",
+        "%a %b %d %Y 01:00:00 GMT+0100 (Central European Standard Time)",
     ],
 )
 def test_a_date_is_read_in_any_one_format(read, spelling):
     assert read(file_of(each.strftime(spelling) for each in DAYS))[1]["a"] == DAYS
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m", "%b-%y", "%m/%Y", "%B %Y", "%Y/%m", "%b-%Y"])
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m", "%b-%y", "%m/%Y", "%B %Y", "%Y/%m", "%b-%Y", "%YM%m", "%Y年%m月"]
+)
 def test_a_month_is_its_first_day(read, spelling):
     assert read(file_of(each.strftime(spelling) for each in DAYS))[1]["a"] == [
         each.replace(day=1) for each in DAYS
@@ -329,3 +336,30 @@ def test_a_duration_below_zero_is_read_as_python_and_pandas_mean_it(read):
 
 def test_the_months_of_a_period_are_not_minutes(read):
     assert read(file_of(["P1M6D", "P7M8D"] * 5))[0].columns[0].type == "category"
+
+
+@pytest.mark.parametrize(
+    ("spelling", "days"),
+    [
+        ("%y-%m-%d", [datetime(2002, 1, 1) + timedelta(days=37 * row) for row in range(200)]),
+        ("%d-%b-%y", [datetime(year, 6, 15) for year in range(2001, 2025)]),
+    ],
+)
+def test_a_two_digit_year_is_told_from_the_day_by_how_each_runs(read, spelling, days):
+    assert read(file_of(each.strftime(spelling) for each in days))[1]["a"] == days
+
+
+def test_a_month_that_looks_like_a_fraction_can_be_given_the_type_date(read):
+    cells = read(file_of(["03.2010", "11.1999"]), types='{"a": "date"}')[1]
+
+    assert cells["a"] == [datetime(2010, 3, 1), datetime(1999, 11, 1)]
+
+
+def test_seasons_are_not_months(read):
+    seasons = [f"{year}/{year % 100 + 1:02}" for year in range(2001, 2013)] * 3
+
+    assert read(file_of(seasons))[1]["a"] == seasons
+
+
+def test_mysqls_zero_date_is_missing(read):
+    assert read(file_of(["0000-00-00", "2020-01-02"]))[1]["a"] == [None, datetime(2020, 1, 2)]

@@ -19,7 +19,7 @@ from core.errors import quote
 from core.tables.cells.missing import filled
 from core.tables.cells.parsed import Parsed
 from core.tables.cells.tally import Tally
-from core.tables.cells.times import CLOCK, clock_seconds
+from core.tables.cells.times import CLOCK, clock_seconds, with_colons
 from core.tables.columns import as_floats
 
 Reading = tuple[int, int, int, float]
@@ -62,9 +62,10 @@ _ZONES = {
 _ZONES |= {"mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _TIME = re.compile(
     rf"(?<![0-9])(?=[0-9]{{1,2}}[:h]){CLOCK} ?({'|'.join(_ZONES)})? ?"
-    r"(?:([-+])([0-9]{1,2}):?([0-9]{2})?)?(?![0-9])"
+    r"(?:([-+])([0-9]{1,2}):?([0-9]{2})?(?: \([a-z ]+\)| [a-z]{3,4}$)?)?(?![0-9])"
 )
-_DOTTED_TIME = re.compile(r"(?<=[0-9]{2} )[0-9]{1,2}(\.[0-9]{2}){1,2}$")
+_DOTTED_TIME = re.compile(r"(?<=[0-9]{2}[- ])[0-9]{1,2}(\.[0-9]{2}){1,2}$")
+_YEAR_AND_MONTH = re.compile(r"^([0-9]{4}) ?[m年년] ?([0-9]{1,2})[月월]?$")
 _FILLER = re.compile(
     r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(st|nd|rd|th|t)\b|\b(of|at|de)\b|[年月日년월일]"
 )
@@ -72,6 +73,7 @@ _PARTS = re.compile(r"[0-9]+|[^\W0-9_]+")
 _QUARTER = re.compile(r"q([1-4])[-/ ]?([0-9]{4})|([0-9]{4})[-/ ]?q([1-4])")
 _SHAPE = re.compile(
     r"[0-9]{4}[-/][0-9]{1,2}|[0-9]{1,2}[-/][0-9]{4}|[0-9]+([-/])[0-9]+\1[0-9]+|(?:[0-9]{2}\.){2}[0-9]{2}"
+    r"|[01][0-9]\.(?:19|20)[0-9]{2}"
 )
 """Dates that have no name and no four-digit year. 1.2.10 and 1 2 10 are more often versions or codes."""
 _MEANT = re.compile(r"[0-9]{4}([-/.])[0-9]{2}\1[0-9]{2}|[0-9]{2}([-/.])[0-9]{2}\2[0-9]{4}")
@@ -184,10 +186,11 @@ def _best_orders(texts: list[str], given: str, usual: str) -> dict[str, list[Rea
     best = {order: each for order, each in readings.items() if misses[order] == min(misses.values())}
     if len(best) > 1 and "ymd" in best:
         # Two-digit years seldom come first. They do where the last part runs through a month's days, and
-        # the first keeps to a few recent years.
+        # the first keeps to fewer, recent years.
         years_first = best.pop("ymd")
         years, days = ({each[part] for each in years_first if each} for part in (0, 2))
-        if len(days) >= 20 and 2 * len(years) <= len(days) and 1 < max(years) <= date.today().year % 100 + 1:
+        are_days = len(days) >= 20 and max(days) >= 28 and len(days) > len(years)
+        if are_days and 1 < max(years) <= date.today().year % 100 + 1:
             return {"ymd": years_first}
     return best
 
@@ -202,13 +205,13 @@ def _first_year(years: Floats) -> int:
 
 
 def _read(text: str, order: str) -> Reading | None:
-    if len(text) > 60:
+    if len(text) > 80:
         return None
     if (
         seconds := iso_seconds(f"{text[:8]}T{text[8:]}" if len(text) == 14 and text.isdigit() else text)
     ) is not None:
         return 1970, 1, 1, seconds
-    text, clock = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text.lower()), 0.0
+    text, clock = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), with_colons(text.lower())), 0.0
     if time := _TIME.search(text):
         *reading, zone, sign, hours, minutes = time.groups()
         if (since_midnight := clock_seconds(*reading)) is None or since_midnight > 86_400:
@@ -222,7 +225,7 @@ def _read(text: str, order: str) -> Reading | None:
 
 @lru_cache(20_000)
 def _read_day(text: str, order: str) -> tuple[int, int, int] | None:
-    text = _FILLER.sub(" ", text).strip(" ,:")
+    text = _FILLER.sub(" ", _YEAR_AND_MONTH.sub(r"\1-\2", text)).strip(" ,:")
     if quarter := _QUARTER.fullmatch(text):
         return int(quarter[2] or quarter[3]), 3 * int(quarter[1] or quarter[4]) - 2, 1
     parts = _PARTS.findall(text)

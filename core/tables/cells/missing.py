@@ -8,7 +8,7 @@ MISSING_MARKS = frozenset(
 )
 """In a column of any type."""
 _SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-_PLACEHOLDERS = {"none", "nat", "n.a.", "-", "--", "–", "—", ".", ".."}
+_PLACEHOLDERS = {"none", "nat", "n.a.", "-", "--", "–", "—", ".", "..", "0000-00-00", "0000-00-00 00:00:00"}
 NO_QUANTITY = frozenset({*map(str.lower, MISSING_MARKS), *_PLACEHOLDERS, *_SPREADSHEET_ERRORS})
 """Among numbers, dates and times, in any case. Among categories, "none" and "-" say something."""
 
