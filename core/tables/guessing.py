@@ -26,11 +26,11 @@ _PLAIN = NumberFormat()
 _LETTERS = re.compile(r"[^\W\d]+\.?")
 _MARKED_CODE = r"\([0-9]+\)|#[0-9]+|\+[0-9 ]{10,}|([a-wyzV]|[A-Za-z]+_)[0-9.]+"
 """(2006), #12, a telephone number, v2.11, s1365 and CUST_95. An x multiplies, and a capital may be money."""
-_CURRENCIES = (
-    "r rs rp rm kr tk ksh aed aud bdt brl cad chf cny czk dkk egp eur gbp hkd huf idr inr jpy krw lkr mxn myr "
-    "ngn nok nzd php pkr pln rmb rub sar sek sgd thb try usd vnd zar"
-).split()
-"""These are never the letters of a code, however few or alike the amounts are."""
+_CURRENCY = re.compile(
+    r"(rs|rp|rm|kr|tk|ksh|aed|aud|bdt|brl|cad|chf|cny|czk|dkk|egp|eur|gbp|hkd|huf|idr|inr|jpy|krw|lkr|mxn|"
+    r"myr|ngn|nok|nzd|php|pkr|pln|rmb|rub|sar|sek|sgd|thb|try|usd|vnd|zar)\.?"
+)
+"""Amounts after these are no codes, however few or alike they are."""
 
 
 def guess_format(cells: pa.ChunkedArray, plain: Floats | None = None) -> Format | None:
@@ -119,10 +119,10 @@ def _are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray, format: NumberFo
     if are_padded(digits) or distinct.readable.sum() <= min(2 * distinct.limits, _FEW_BANDS):
         return True
     unit = format.units[0] if format.units else ""
-    if not _LETTERS.fullmatch(unit) or unit.rstrip(".") in _CURRENCIES:
+    if not _LETTERS.fullmatch(unit):
         return False
     values = np.abs(numbers.values(".", only_by_it=False)[numbers.readable])
-    if not pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py():
+    if _CURRENCY.fullmatch(unit) or not pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py():
         return _all_match(sample, r"\D+[0-9]+") and is_counter(values)
     # Letters straight before a whole number: an amount, or a code. Codes have one width, or fill their range.
     used = np.unique(values)

@@ -233,7 +233,10 @@ def test_spellings_of_a_category_are_merged_and_values_that_differ_are_not(read,
     assert ("other spellings" in warnings_on(dataset)) == (count < len(spellings))
 
 
-@pytest.mark.parametrize("cells", [["true", "false"], ["none", "-"], ["007", "012"], ["A1", "A2", "A3"]])
+@pytest.mark.parametrize(
+    "cells",
+    [["true", "false"], ["none", "-"], ["007", "012"], ["A1", "A2", "A3"], ["R1", "R2"], ["1.-3.", "4.-6."]],
+)
 def test_words_and_codes_are_categories(read, cells):
     dataset, found = read(file_of(cells * 10))
 
@@ -311,15 +314,16 @@ def test_codes_versions_and_telephone_numbers_are_not_amounts(read, spell):
     assert read(file_of(written))[1]["a"] == written
 
 
-@pytest.mark.parametrize("prices", [[199, 499, 1499] * 20, range(40, 100), range(20_000, 80_000, 997)])
+@pytest.mark.parametrize("prices", [[199, 499, 1499] * 20, [*range(40, 70)] * 2, range(20_000, 80_000, 997)])
 def test_prices_are_numbers_however_much_they_look_like_codes(read, prices):
     dataset, cells = read(file_of(f"Rs{each}" for each in prices))
 
     assert (dataset.columns[0].type, cells["a"]) == ("number", list(prices))
 
 
-def test_a_count_of_the_rows_behind_a_word_is_set_aside(read):
-    assert "is ignored" in warnings_on(read(file_of(f"Patient {row}" for row in range(1, 80)))[0])
+@pytest.mark.parametrize("word", ["Patient ", "RM"])
+def test_a_count_of_the_rows_behind_a_word_is_set_aside(read, word):
+    assert "is ignored" in warnings_on(read(file_of(f"{word}{row}" for row in range(1, 80)))[0])
 
 
 def test_a_first_row_of_amounts_with_units_is_not_a_header(read):

@@ -27,7 +27,7 @@ _WRITTEN = (
 )
 _ONE_CELL = re.compile(_WRITTEN)
 _DASH = "[−‐‑‒–—－]"
-_NO_CENTS = r"([0-9]) ?[/,.]-+"
+_NO_CENTS = r"([0-9]) ?[/,.]-+( |$)"
 """As in Rs 98/- and 480,- Kč, where the dash is no sign."""
 _BARE = r"^-?[0-9][0-9.,]*$"
 _INFINITY = r"(?i)^[-+−]?(inf|infinity|∞)$"
@@ -137,7 +137,7 @@ def unit_key(unit: str) -> str:
 
 
 def _parts_of(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    for pattern, plainer in ((_DASH, "-"), (_NO_CENTS, r"\1"), (_LEDGER_ZERO, r"\1 0")):
+    for pattern, plainer in ((_DASH, "-"), (_NO_CENTS, r"\1\2"), (_LEDGER_ZERO, r"\1 0")):
         texts = pc.replace_substring_regex(texts, pattern, plainer)
     return pc.extract_regex(texts, _WRITTEN)
 
