@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -64,12 +64,16 @@ def rows_of(rows: Iterable[Any]) -> list[Any]:
 
 
 def json_of(document: Any) -> bytes:
-    """Takes dates, decimals, and NumPy's arrays and scalars."""
+    """Takes dates, durations, decimals, and NumPy's arrays and scalars. Any other cell goes as its text."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, date):
             return value.isoformat()
-        return value.tolist() if hasattr(value, "tolist") else float(value)
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return float(value) if hasattr(value, "__float__") else str(value)
 
     return json.dumps(document, default=plain).encode()
 

@@ -13,6 +13,8 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException
 
+from twinserve_client.tables import file_of, json_of
+
 CODES = [str(10**18 + each) for each in range(3)]
 GAPS = [None, "", "NA", "?", "null", "NaN"]
 
@@ -212,3 +214,36 @@ def test_a_batch_has_a_row_for_each_row_of_the_file(api, as_written, blank):
     assert (first, last) == ({"id": "a", "prediction": "setosa"}, {"id": "b", "prediction": "virginica"})
     assert gap["id"] == ""
     assert api.post("/predict?model=iris", content=file).json()["predictions"][::2] == ["setosa", "virginica"]
+
+
+@pytest.mark.parametrize("api", ["sqlite"], indirect=True)
+def test_a_frame_of_pandas_own_types_gets_the_answers_of_its_csv_file(api):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "band": pd.cut(rng.integers(0, 99, 60), [0, 10, 50, 100], right=False),
+            "share": pd.cut(rng.uniform(0, 2, 60), [0, 0.5, 1, 2]),
+            "month": pd.period_range("2010-01", periods=60, freq="M"),
+            "quarter": pd.period_range("1965Q2", periods=60, freq="Q"),
+            "start": pd.date_range("2020", periods=60, freq="17min").time,
+            "y": rng.choice(["a", "b"], 60),
+        }
+    )
+    dataset = api.upload(file_of(frame))
+    first = dataset["preview"][0]
+    assert (first["month"], first["quarter"]) == ("2010-01-01T00:00:00", "1965-04-01T00:00:00")
+    params = {"layer": "sigmoid", "nodes": 60, "ridge": 1e-4}
+    api.train(dataset=dataset["id"], model="frame", algorithm="elm", params=params)
+
+    as_file, *others = (
+        api.post(
+            "/predict?model=frame&probabilities=true", content=body, headers={"content-type": kind}
+        ).json()
+        for body, kind in (
+            (frame.to_csv(index=False), "text/csv"),
+            (file_of(frame), "application/vnd.apache.arrow.stream"),
+            (json_of({"rows": frame.to_dict("records")}), "application/json"),
+        )
+    )
+    for each in others:
+        np.testing.assert_allclose(each["probabilities"], as_file["probabilities"], atol=1e-7)

@@ -15,6 +15,10 @@ from core.tables.raw import RawTable, named
 
 _PACKED_BUFFER = re.compile(rb"(?<=(.{5})\0\0\0)(\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)", re.DOTALL)
 """A compressed Arrow buffer: its unpacked length in eight bytes, then the mark of Zstandard or of LZ4."""
+_MEANING = re.compile(rb'"(?:closed|freq)": "([-A-Za-z]+)"')
+_BRACKETS = {"left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
+_PERIODS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
+"""NumPy's unit for each of pandas' periods, which are stored as their count since 1970."""
 
 
 def read_parquet(data: bytes, options: ReadOptions, limits: Limits, known: Sequence[str]) -> RawTable:
@@ -48,9 +52,7 @@ def read_arrow(data: bytes, options: ReadOptions, limits: Limits, known: Sequenc
 
 
 def _table_of(table: pa.Table, written: pa.Schema, limits: Limits) -> RawTable:
-    columns = [
-        _with_plain_levels(each) if pa.types.is_dictionary(each.type) else each for each in table.columns
-    ]
+    columns = list(map(_with_plain_values, table.columns, table.schema))
     packed = [chunk for each in columns if pa.types.is_dictionary(each.type) for chunk in each.chunks]
     texts = [chunk for chunk in packed if pa.types.is_string(chunk.dictionary.type)]
     limits.check_size(
@@ -72,14 +74,38 @@ def _table_of(table: pa.Table, written: pa.Schema, limits: Limits) -> RawTable:
     )
 
 
-def _with_plain_levels(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A dictionary column with its levels in a plain type, if they have one."""
+def _with_plain_values(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    """pandas' own types as what they mean, and a dictionary's levels in a plain type, if they have one."""
+    if not pa.types.is_dictionary(column.type):
+        return _from_pandas(column, field)
     chunks = []
     for chunk in column.chunks:
-        if (levels := _plain(pa.chunked_array([chunk.dictionary]))) is None:
+        if (levels := _plain(_from_pandas(pa.chunked_array([chunk.dictionary]), field))) is None:
             return column
         chunks.append(pa.DictionaryArray.from_arrays(chunk.indices, levels.combine_chunks()))
     return pa.chunked_array(chunks) if chunks else column
+
+
+def _from_pandas(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    """A period is its start. An interval, as pd.cut makes them, is the text that a CSV file would have."""
+    kind, detail = column.type, (field.metadata or {}).get(b"ARROW:extension:metadata", b"")
+    if isinstance(kind, pa.ExtensionType):
+        # Arrow knows the type only in a process where pandas has registered it.
+        column, detail = column.cast(kind.storage_type), kind.__arrow_ext_serialize__()
+    meaning = found[1].decode() if detail and (found := _MEANING.search(detail)) else ""
+    if meaning in _PERIODS and pa.types.is_int64(column.type):
+        starts = column.fill_null(0).to_numpy().astype(f"datetime64[{_PERIODS[meaning]}]")
+        return pa.chunked_array([pa.array(starts.astype("datetime64[us]"), mask=column.is_null().to_numpy())])
+    if pa.types.is_struct(column.type) and column.type.names == ["left", "right"]:
+        left, right = (
+            pc.replace_substring_regex(
+                each.cast(pa.string()), "^(-?[0-9]+)$", r"\1.0" if pa.types.is_floating(each.type) else r"\1"
+            )
+            for each in column.flatten()
+        )
+        opening, closing = _BRACKETS.get(meaning, ("(", "]"))
+        return pc.binary_join_element_wise(opening, left, ", ", right, closing, "")
+    return column
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -93,11 +119,6 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return pc.divide(column.cast(pa.duration("us"), safe=False).cast(pa.int64()), 1e6)
     if types.is_decimal(kind):
         return column.cast(pa.string()).cast(pa.float64())
-    stored = getattr(kind, "storage_type", kind)
-    if types.is_struct(stored) and stored.names == ["left", "right"]:
-        # pandas' intervals, as pd.cut makes them and a CSV file would have them.
-        left, right = (each.cast(pa.string()) for each in column.cast(stored).flatten())
-        return pc.binary_join_element_wise("(", left, ", ", right, "]", "")
     try:
         if types.is_dictionary(kind):
             return _plain(column.cast(kind.value_type))
