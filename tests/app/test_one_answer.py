@@ -203,6 +203,12 @@ def test_libsvm_rows_may_leave_out_their_zeros_and_their_label(api):
     assert api.post("/predict?model=sparse", content="0 3:1\n1:4.5 2:1\n").json()["predictions"] == [1, 0]
 
 
+def test_a_blank_first_row_is_answered_when_there_is_no_header(api):
+    answer = api.post("/predict?model=iris", content="\n5,3.5,1.4,0.2\n7,3,6,2.5\n").json()
+
+    assert answer["predictions"][1:] == ["setosa", "virginica"]
+
+
 @pytest.mark.parametrize("as_written", [False, True])
 @pytest.mark.parametrize("blank", ["", ",,,,"])
 def test_a_batch_has_a_row_for_each_row_of_the_file(api, as_written, blank):

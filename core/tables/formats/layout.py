@@ -83,6 +83,9 @@ def find_layout(
     if depth > 1 and options.header_line is None and not head.is_second_header(top + 1):
         # The fullest row was found, and the others that name the columns are above it.
         top = max(top + 1 - depth, 0)
+    if not (has_header or options.header_line or any(filled[:top])):
+        # With no header, a blank first line is a row like any other.
+        top = 0
     settled = {"header": has_header, "header_line": lines[top], "header_rows": depth or None}
     titles = " / ".join(
         " ".join(filter(None, row)) for row, count in zip(rows[:top], filled, strict=False) if count
