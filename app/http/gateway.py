@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.errors import UnavailableError
 from app.http import problems
-from app.http.bodies import BoundedBody, is_compressed
+from app.http.bodies import BoundedBody, Stalls, is_compressed
 from app.http.meters import count_request
 from app.limits import SizeSetting
 from app.settings import Settings
@@ -43,6 +43,7 @@ class Gateway:
         self, app: ASGIApp, settings: Settings, shortcuts: Sequence[Shortcut], refusal: Refusal
     ) -> None:
         self._app, self._settings, self._shortcuts, self._refusal = app, settings, shortcuts, refusal
+        self._stalls = Stalls(settings.stall_timeout)
         self._logs_everything = settings.log_level == "debug"
         self._id_prefix, self._numbers = secrets.token_hex(4).encode(), itertools.count()
 
@@ -121,7 +122,7 @@ class Gateway:
         elif _UPLOAD.fullmatch(scope["path"]):
             setting = "max_upload_size"
         scope["state"]["is_compressed"] = is_compressed(headers, may_be=setting is not None)
-        body = BoundedBody(receive, self._settings, setting)
+        body = BoundedBody(receive, self._stalls, self._settings, setting)
         body.check_size(int(headers.get(b"content-length", 0)))
         return body
 
