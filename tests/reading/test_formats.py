@@ -74,6 +74,10 @@ def test_rs_row_names_become_an_index(read, separator):
     assert read(file)[1] == {"index": [1, 2, 3], "len": [4.5, 11.5, 7], "y": ["a", "b", "a"]}
 
 
+def test_a_single_column_of_phrases_is_not_split_at_its_spaces(read):
+    assert read("review\nit's so good\nnot at all\n")[1] == {"review": ["it's so good", "not at all"]}
+
+
 def test_an_error_gives_the_line_beside_the_row(read):
     file = 'Title\n\nnote,age,y\n"two\nlines",30,a\nx,31,b\nx,forty,a\n'
 

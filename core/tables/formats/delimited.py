@@ -72,10 +72,13 @@ def _dialect(text: bytes, options: ReadOptions, known: Sequence[str]) -> tuple[s
         line[0].decode().rstrip("\r\n")
         for line in islice(_LINE.finditer(text), skipped, skipped + _SNIFFED_LINES)
     ]
-    separators = options.separator or _SEPARATORS
-    for separator in separators if known and lines and b"'" not in text else ():
-        if {*lines[0].replace('"', "").split(separator)} >= {*known}:
-            return separator, '"'
+    first = next(filter(str.strip, lines), "").strip()
+    # Under a single name, spaces part the words of a text and not its columns.
+    separators = options.separator or (_SEPARATORS if " " in first else _SEPARATORS.strip(" "))
+    if named := [each for each in separators if known and {*first.replace('"', "").split(each)} >= {*known}]:
+        separators = named[0]
+        if b"'" not in text:
+            return separators, '"'
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines if line.strip()).replace("\0", "")
     found = clevercsv.Detector().detect(sample, delimiters=list(separators), method="consistency")
     return (found and found.delimiter) or separators[0], "'" if found and found.quotechar == "'" else '"'
