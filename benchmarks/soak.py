@@ -115,6 +115,9 @@ class _Soak:
         yield "Jobs accepted; succeeded", f"{len(self._jobs)}; {states['succeeded']}"
         yield "Trainings; versions added", f"{sum(job['kind'] == 'train' for job in self._jobs)}; {versions}"
         yield "Jobs failed, the bursts' included", len(self._listed("failed"))
+        yield from Counter(f"Failed with: {job['error']}" for job in self._listed("failed")).items()
+        odd = [each for each in endings if not each.is_right and each not in refused]
+        yield from Counter(f"Neither: {each.call.line} got {each.status}" for each in odd).items()
         yield "Grids cancelled; queue entries left", f"{len(self._cancelled)}; {left}"
         yield "Prediction requests; wrong answers", f"{counts['predictions']:,}; {counts['wrong']}"
         yield "Promotions; answers from the old version", f"{counts['promotions']}; {counts['stale']}"
