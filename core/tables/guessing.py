@@ -122,9 +122,9 @@ def _are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray, format: NumberFo
     if not _LETTERS.fullmatch(unit):
         return False
     values = np.abs(numbers.values(".", only_by_it=False)[numbers.readable])
-    if _CURRENCY.fullmatch(unit) or not pc.any(pc.match_substring_regex(sample, r"^[^0-9 ]+[0-9]+$")).as_py():
+    if _CURRENCY.fullmatch(unit) or not pc.any(pc.match_substring_regex(sample, r"^[^0-9]+[0-9]+$")).as_py():
         return _all_match(sample, r"\D+[0-9]+") and is_counter(values)
-    # Letters straight before a whole number: an amount, or a code. Codes have one width, or fill their range.
+    # Letters before a whole number: an amount, or a code. Codes have one width, or fill their range.
     used = np.unique(values)
     return bool(
         _all_match(digits, "-.*")
