@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, load_svmlight_file, make_classificatio
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from core.arrays import Floats, Ints
-from core.encoding.encoder import Encoder
+from core.encoding.learning import fit_encode
 from core.evaluation.noise import NoiseKind, add_noise
 from core.evaluation.supervision import Supervision
 from core.training.examples import Examples, examples_of
@@ -61,8 +61,8 @@ def splits(examples: Examples, seed: int = 0, noise: NoiseKind | None = None) ->
         features, labels = examples.features.take(kept), examples.labels[kept]
         if noise:
             features, labels = add_noise(noise, DIRTY_SHARE, features, labels, rng)
-        encode = Encoder.fit(features, Supervision.of(labels, examples.supervision.classes)).encode_table
-        yield Split(encode(features), labels, encode(examples.features.take(held)), examples.labels[held])
+        encoder, rows = fit_encode(features, Supervision.of(labels, examples.supervision.classes), seed)
+        yield Split(rows, labels, encoder.encode_table(examples.features.take(held)), examples.labels[held])
 
 
 def first_split(data: Path, name: str) -> Split:

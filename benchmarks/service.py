@@ -21,7 +21,7 @@ from benchmarks.data import load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.server import Api, Service, database_in, eventually, pinned
 from core import CWTELM
-from core.encoding.encoder import Encoder
+from core.encoding.learning import fit_encode
 
 _ALGORITHMS = ("cwtelm", "fcwtelm", "rtelm")
 
@@ -74,7 +74,7 @@ def overhead(data: Path) -> Iterator[Row]:
         for file in [*sorted((data / "binary").glob("*.csv")), data / "large" / "magic.csv.gz"]:
             name = api.upload(file)["name"]
             examples, result = load(data, name), api.train(dataset=name)
-            rows = Encoder.fit(examples.features, examples.supervision).encode_table(examples.features)
+            rows = fit_encode(examples.features, examples.supervision, 0)[1]
             served, bare = side_by_side(
                 partial(api.train, dataset=name), partial(CWTELM().fit, rows, examples.labels), rounds=3
             )

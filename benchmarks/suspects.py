@@ -17,7 +17,7 @@ from benchmarks import peers
 from benchmarks.data import load, names_in
 from benchmarks.harness import Row, main
 from core import CWTELM
-from core.encoding.encoder import Encoder
+from core.encoding.learning import fit_encode
 from core.evaluation.noise import add_noise
 from core.insights.suspects import score_labels
 
@@ -32,7 +32,7 @@ def _precisions(data: Path, name: str, seed: int) -> list[float]:
     examples = load(data, name)
     labels = add_noise("labels", 0.1, examples.features, examples.labels, np.random.default_rng(seed))[1]
     supervision = replace(examples.supervision, labels=labels)
-    rows = Encoder.fit(examples.features, supervision).encode_table(examples.features)
+    rows = fit_encode(examples.features, supervision, 0)[1]
     scores = [score_labels(CWTELM().fit(rows, labels), rows, supervision).scores]
     for make in _CLEANLAB.values():
         probabilities = cross_val_predict(

@@ -21,6 +21,7 @@ from core.models import artifact
 from core.models.model import Model
 
 _SUSPECTS_SHOWN = 10
+_OFFERED_LEVELS = 200
 
 
 def view_of(context: Context, reference: Reference) -> dict[str, Any]:
@@ -87,7 +88,7 @@ def _fields_of(model: Model) -> list[dict[str, Any]]:
     for feature in model.encoder.features:
         levels, value = [], ""
         if isinstance(feature, CategoryFeature):
-            levels = [level for level in feature.levels if level]
+            levels = [level for level in feature.levels[:_OFFERED_LEVELS] if level]
             value = next(iter(levels), "")
         elif isinstance(feature, DateFeature):
             value = str(np.datetime64(int(feature.median), "s")).removesuffix("T00:00:00")

@@ -17,8 +17,7 @@ from app.runtime.offload import Context
 from app.schemas import LONGEST_NAME, RESERVED, validated
 from app.storage import blobs, database
 from app.uploads import Upload
-from core.encoding.features import MOST_LEVELS
-from core.errors import DataError, quote, unknown
+from core.errors import DataError, unknown
 from core.tables import inference
 from core.tables.cells.tally import Tally
 from core.tables.formats.files import read_file
@@ -61,11 +60,7 @@ def _described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
     columns = (
         inference.as_written(raw) if options.as_written else inference.infer(raw, target, options.types or {})
     )
-    warnings = (
-        []
-        if options.as_written
-        else inference.warnings_of(columns) + _about_training(columns, target) + _about_categories(columns)
-    )
+    warnings = [] if options.as_written else inference.warnings_of(columns) + _about_training(columns, target)
     columns = [_as_trained_on(each) if each.schema.name == target else each for each in columns]
     return DatasetRecord(
         rows=raw.rows,
@@ -113,15 +108,6 @@ def _about_training(columns: list[InferredColumn], target: str | None) -> list[s
     except DataError as error:
         return [f"The dataset can be scored, but not trained on as it is. {error}"]
     return notes + leak_warnings(features, supervision.labels, rows)
-
-
-def _about_categories(columns: list[InferredColumn]) -> list[str]:
-    return [
-        f"Column {quote(each.schema.name)} has {len(each.values.texts):,} categories. "
-        f"A model tells the {MOST_LEVELS} most frequent apart."
-        for each in columns
-        if isinstance(each.values, Tally) and not each.schema.reason and len(each.values.texts) > MOST_LEVELS
-    ]
 
 
 def _name_of(filename: str) -> str:

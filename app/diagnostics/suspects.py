@@ -53,9 +53,7 @@ class Suspects(Reply):
 def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[Kind, bytes]:
     """Each kind as an Arrow file, worst first. `identifiers` has all the dataset's rows."""
     classes = pa.array(examples.classes)
-    doubts = suspects.score_labels(
-        fitted.estimator, fitted.model.encoder.encode_table(examples.features), examples.supervision
-    )
+    doubts = suspects.score_labels(fitted.estimator, fitted.rows, examples.supervision)
     names = [name for name in examples.features.column_names if is_numeric(examples.features[name])]
     numbers = np.reshape(
         [as_floats(examples.features[name]) for name in names], (len(names), len(examples.labels))

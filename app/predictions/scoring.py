@@ -1,15 +1,22 @@
 """Score rows with a loaded model."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
 from app.monitoring.traffic import Traffic
 from app.registry.served import Served
 from core.arrays import Floats, Ints
 from core.models.model import Model
+
+_CORES = min(cpu_count(), 8)
+_WORK_PER_THREAD = 1e6
+"""Rows × the model's cost of a row: a few milliseconds, beside which starting a thread is cheap."""
 
 
 @dataclass(slots=True)
@@ -23,6 +30,18 @@ def score(model: Model, codes: Floats, *, probabilities: bool) -> Scores:
     if probabilities:
         return Scores(*model.labels_and_probabilities(codes))
     return Scores(model.labels(codes), None)
+
+
+def score_on_threads(model: Model, codes: Floats, *, probabilities: bool) -> Scores:
+    """For a process that has nothing else to answer meanwhile."""
+    if (threads := min(_CORES, int(len(codes) * model.row_cost / _WORK_PER_THREAD))) < 2:
+        return score(model, codes, probabilities=probabilities)
+    with ThreadPoolExecutor(threads) as pool:
+        parts = list(
+            pool.map(partial(score, model, probabilities=probabilities), np.array_split(codes, threads))
+        )
+    shares = [each.probabilities for each in parts if each.probabilities is not None]
+    return Scores(np.concatenate([each.labels for each in parts]), np.concatenate(shares) if shares else None)
 
 
 _Waiting = list[tuple[Any, asyncio.Future[Scores]]]

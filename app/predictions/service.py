@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from app.limits import FileLimits
 from app.monitoring.traffic import Traffic, sample_of
-from app.predictions.scoring import Coalescer, Scores, score
+from app.predictions.scoring import Coalescer, Scores, score_on_threads
 from app.registry.served import ModelCache, Served
 from app.runtime.offload import Context, Readers
 from app.settings import Settings
@@ -108,7 +108,7 @@ def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answ
     _Held.served, limits = served, FileLimits(context.settings, "max_predict_size")
     codes = query.codes(served.model.encoder, limits)
     limits.finish()
-    scores = score(served.model, codes, probabilities=query.probabilities)
+    scores = score_on_threads(served.model, codes, probabilities=query.probabilities)
     answer = query.answer(served, scores)
     upload.path.write_bytes(answer.content)
     answer.content = b""

@@ -14,7 +14,7 @@ from core.tables.labels import Label
 
 class Feature(Reply):
     name: str
-    type: Literal["number", "category", "date"]
+    type: Literal["number", "category", "date", "text"]
 
 
 class Source(Reply):

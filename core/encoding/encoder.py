@@ -1,7 +1,7 @@
 """From a table or from JSON rows to the matrix that a classifier reads.
 
-Both first become codes, one column for each feature. One expansion then makes the matrix, so the source
-cannot change the result.
+Both first become codes: one column for each feature, and after those the effects of any texts. One expansion
+then makes the matrix, so the source cannot change the result.
 """
 
 import math
@@ -16,16 +16,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats
+from core.encoding.columns import ColumnIndex
 from core.encoding.features import (
-    OTHER,
     CategoryFeature,
-    DateFeature,
     Feature,
     NumberFeature,
-    fit_feature,
     plain_numbers,
 )
+from core.encoding.fitting import fit_feature
+from core.encoding.learned import RatedFeature, TextFeature
+from core.encoding.pairs import Pair
 from core.errors import DataError, quote
 from core.evaluation.supervision import Supervision
 from core.tables.columns import as_floats
@@ -35,13 +36,12 @@ from core.tables.schema import read_values
 
 @dataclass(frozen=True)
 class Encoder:
-    """The matrix has every number and date, then their missing flags, their cycles, and the categories."""
-
     features: tuple[Feature, ...]
+    pairs: tuple[Pair, ...] = ()
 
     @classmethod
     def fit(cls, table: pa.Table, supervision: Supervision) -> "Encoder":
-        """`table` must hold training rows only."""
+        """To training rows' cells. `learning.fit_encode` also fits it to their labels."""
         return cls(tuple(map(partial(fit_feature, supervision), table.schema, table.columns)))
 
     @cached_property
@@ -50,11 +50,11 @@ class Encoder:
 
     @cached_property
     def width(self) -> int:
-        return sum(feature.width for feature in self.features)
+        return int(self.column_index.owners.shape[1])
 
     @cached_property
-    def column_index(self) -> "ColumnIndex":
-        return ColumnIndex(self.features)
+    def column_index(self) -> ColumnIndex:
+        return ColumnIndex(self.features, self.pairs)
 
     @cached_property
     def is_all_numbers(self) -> bool:
@@ -66,7 +66,7 @@ class Encoder:
         return itemgetter(*self.names) if len(self.names) > 1 else lambda row: (row[self.names[0]],)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"features": self.features}
+        return {"features": self.features, "pairs": self.pairs}
 
     def encode_table(self, table: pa.Table) -> Floats:
         return np.ascontiguousarray(self.expand(self.read_table(table)))
@@ -77,9 +77,9 @@ class Encoder:
         formats = {each.name: each.format for each in self.features if isinstance(each, NumberFeature)}
         codes = read_values(raw, formats)
         for feature in self.features:
-            if isinstance(feature, CategoryFeature):
+            if isinstance(feature, CategoryFeature | TextFeature):
                 codes[feature.name] = feature.read_column(_checked_categories(raw, feature.name))
-        return np.array([codes[name] for name in self.names]).T
+        return self._joined([codes[name] for name in self.names])
 
     def read_table(self, table: pa.Table) -> Floats:
         return self.read(RawTable(dict(zip(table.column_names, table.columns, strict=True))))
@@ -95,14 +95,12 @@ class Encoder:
         ordered = [self._in_order(row, number) for number, row in enumerate(rows)]
         if self.is_all_numbers and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None:
             return numbers.reshape(len(rows), len(self.features))
-        codes = np.empty((len(self.features), len(rows)))
-        for position, (feature, cells) in enumerate(
-            zip(self.features, zip(*ordered, strict=True), strict=False)
-        ):
+        columns = []
+        for feature, cells in zip(self.features, zip(*ordered, strict=True), strict=False):
             if (read := feature.read_plain(cells)) is None:
                 return None
-            codes[position] = read
-        return codes.T
+            columns.append(read)
+        return self._joined(columns) if rows else np.empty((0, self.column_index.code_count))
 
     def read_matrix(self, matrix: NDArray[Any]) -> Floats:
         """Rows in the order of `features`."""
@@ -117,22 +115,46 @@ class Encoder:
         """Each feature's cells, in order."""
         return self.read(RawTable(dict(zip(self.names, map(_as_column, self.names, columns), strict=True))))
 
-    def expand(self, codes: Floats) -> Floats:
+    def expand(self, codes: Floats, blocks: Sequence[Floats] | None = None) -> Floats:
+        """`blocks` stand in for those that the features and the pairs have learned."""
         index = self.column_index
-        numbers = codes[:, index.numbers] if index.categories.size else codes
+        numbers = codes if len(index.numbers) == codes.shape[1] else codes[:, index.numbers]
         # The maximum is NaN if any cell is, and is found without making an array.
-        if self.width == len(index.numbers) and not math.isnan(numbers.max(initial=0)):
+        parts = [numbers]
+        if math.isnan(numbers.max(initial=0)) or index.flagged.size:
+            is_missing = np.isnan(numbers)
+            parts = [numbers := np.where(is_missing, index.medians, numbers), is_missing[:, index.flagged]]
+        if self.width == len(index.numbers):
             return numbers
-        is_missing = np.isnan(numbers)
-        numbers = np.where(is_missing, index.medians, numbers)
-        angles = numbers[:, index.cycled] * index.frequencies
-        parts = np.hstack([numbers, is_missing[:, index.flagged], np.sin(angles), np.cos(angles)])
-        matrix = np.zeros((len(codes), self.width))
-        matrix[:, : parts.shape[1]] = parts
-        levels = codes[:, index.categories].astype(int)
-        row, column = np.nonzero(levels != OTHER)
-        matrix[row, parts.shape[1] + index.level_starts[column] + levels[row, column]] = 1
+        if index.cycled.size:
+            angles = numbers[:, index.cycled] * index.frequencies
+            parts += [np.sin(angles), np.cos(angles)]
+        parts.append(codes[:, index.flag_features] == index.flag_levels)
+        parts += self._blocks(codes) if blocks is None else blocks
+        parts.append(np.empty((len(codes), index.effects.shape[1])))
+        return self.with_total(np.concatenate(parts, axis=1))
+
+    def with_total(self, matrix: Floats) -> Floats:
+        """Fill in the sum of the effects."""
+        if (effects := self.column_index.effects).size:
+            matrix[:, -effects.shape[1] :] = sum(matrix[:, each[0] : each[-1] + 1] for each in effects)
         return matrix
+
+    def _blocks(self, codes: Floats) -> list[Floats]:
+        index = self.column_index
+        return [
+            each.table.take(codes[:, at].astype(int), axis=0)
+            if isinstance(each, RatedFeature)
+            else codes[:, index.text_codes[at]]
+            for at, each in index.learners.items()
+        ] + [each.effects.take(each.cells(codes), axis=0) for each in self.pairs]
+
+    def _joined(self, columns: list[Any]) -> Floats:
+        """Each feature's codes as one matrix. A text has several, of which the first keeps its place."""
+        for at in self.column_index.text_codes:
+            columns[at], *effects = columns[at].T
+            columns += effects
+        return np.array(columns, float).T
 
     def _in_order(self, row: Any, number: int) -> Sequence[Any]:
         if type(row) is list:
@@ -152,31 +174,6 @@ class Encoder:
             raise DataError(
                 f"Row {number} has no column {quote(absent.args[0])}. Send it, with null for a missing value."
             ) from None
-
-
-class ColumnIndex:
-    """The features as index arrays. `flagged` and `cycled` are positions among the `numbers`."""
-
-    def __init__(self, features: Sequence[Feature]) -> None:
-        numbers = {
-            position: each for position, each in enumerate(features) if isinstance(each, NumberFeature)
-        }
-        categories = {
-            position: each for position, each in enumerate(features) if isinstance(each, CategoryFeature)
-        }
-        cycles = [
-            (position, period)
-            for position, each in enumerate(numbers.values())
-            if isinstance(each, DateFeature)
-            for period in each.periods
-        ]
-        self.numbers: Ints = np.array(list(numbers), int)
-        self.medians: Floats = np.array([each.median for each in numbers.values()])
-        self.flagged: Ints = np.flatnonzero([each.has_flag for each in numbers.values()])
-        self.cycled: Ints = np.array([position for position, _ in cycles], int)
-        self.frequencies: Floats = np.array([2 * np.pi / period for _, period in cycles])
-        self.categories: Ints = np.array(list(categories), int)
-        self.level_starts: Ints = np.cumsum([0, *(each.width for each in categories.values())])
 
 
 def _as_column(name: str, cells: Sequence[Any] | NDArray[Any]) -> pa.ChunkedArray:

@@ -52,7 +52,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     Fitted attributes: `classes_`; `planes_`, one row a plane with the constant's weight last;
     `objective_path_`, summed over the planes; `params_`, given and tuned; `solver_`, which produced the
-    planes; `converged_`; `n_iter_`; `layer_`; and `predictor_`, the model without scikit-learn's checks.
+    planes; `converged_`; `n_iter_`; `layer_`; `wrong_label_share_`, an estimate; and
+    `predictor_`, the model without scikit-learn's checks.
     """
 
     layer: parameters.Layer = None
@@ -125,8 +126,11 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
         return self
 
-    def fit_matrix(self, rows: Floats, supervision: Supervision) -> None:
-        """`fit` for a finite matrix, with any weights and splitter. The caller must read `converged_`."""
+    def fit_matrix(self, rows: Floats, supervision: Supervision) -> list[tuple[Split, Predictor]]:
+        """`fit` for a finite matrix, with any weights and splitter. The caller must read `converged_`.
+
+        Returns the splits on which it was tuned and calibrated, each with the model of its training rows.
+        """
         classes = supervision.classes
         self.check(len(rows), rows.shape[1], classes)
         given = parameters.validate(type(self), self.get_params())
@@ -144,6 +148,11 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         self.layer_, self.planes_, self.objective_path_ = fit.layer, solution.planes, solution.path
         self.solver_, self.converged_, self.n_iter_ = solution.solver, solution.converged, len(solution.path)
         self.predictor_ = Predictor(fit.scorer(), trial.calibration, self.rule)
+        self.wrong_label_share_ = trial.calibration.wrong_share
+        return [
+            (split, Predictor(each.scorer(index), trial.calibration, self.rule))
+            for index, (split, each) in enumerate(zip(factory.splits(config), trial.fits, strict=True))
+        ]
 
     def fit_plain(
         self, hidden: HiddenMatrix, params: Params, *, rough: bool = False, start: Floats | None = None

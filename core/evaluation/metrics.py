@@ -80,6 +80,8 @@ class Metrics:
     confusion_matrix: list[list[int]]
     """A row for each true class and a column for each predicted one, in the order of `per_class`."""
     per_class: list[ClassMetrics]
+    wrong_label_share: float | None = None
+    """Of the training labels, as estimated. The other figures take every label as right."""
 
 
 def measure(held_out: HeldOut, classes: list[Label]) -> Metrics:

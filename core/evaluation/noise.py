@@ -34,4 +34,6 @@ def add_noise(
     columns = [
         shake(each) if is_numeric(each) and each.null_count < len(each) else each for each in features.columns
     ]
-    return pa.table(columns, names=features.column_names), labels
+    # The fields' metadata tells text from categories.
+    fields = [field.with_type(each.type) for field, each in zip(features.schema, columns, strict=True)]
+    return pa.table(columns, schema=pa.schema(fields)), labels

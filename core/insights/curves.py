@@ -64,7 +64,7 @@ def curves_of(model: Model, held_out: HeldOut, path: Floats, rows: Floats, label
 
 def _distances(model: Model, rows: Floats, labels: Ints) -> tuple[Floats, Floats, tuple[str, str]]:
     scorer = model.predictor.scorer
-    values = scorer.values(scorer.scaler(rows))
+    values = scorer.values(scorer.scaler(rows), scorer.tree_logits(rows))
     if values.shape[1] == 2:
         first, second = (f"Distance to the plane of {label}" for label in model.classes)
         return np.abs(values[:, 0]), np.abs(values[:, 1]), (first, second)

@@ -17,7 +17,10 @@ _SAMPLE = 20_000
 
 @dataclass(frozen=True)
 class Baseline:
-    """Each feature's codes in bins, the last of which is for a missing number."""
+    """Each feature's codes in bins, the last of which is for a missing number.
+
+    A text is binned by its length. A rated category's rarer and new levels share a bin.
+    """
 
     edges: list[list[float]]
     counts: list[list[float]]
@@ -26,9 +29,9 @@ class Baseline:
     def of(cls, encoder: Encoder, table: pa.Table) -> "Baseline":
         codes = encoder.read_table(table.take(np.arange(0, len(table), max(len(table) // _SAMPLE, 1))))
         edges = []
-        for feature, column in zip(encoder.features, codes.T, strict=True):
+        for feature, column in zip(encoder.features, codes.T, strict=False):
             if isinstance(feature, CategoryFeature):
-                edges.append((np.arange(feature.width) - 0.5).tolist())
+                edges.append((np.arange(min(feature.flags + 1, len(feature.levels))) - 0.5).tolist())
             else:
                 present = column[~np.isnan(column)]
                 shares = np.linspace(0, 1, _BINS + 1)[1:]
@@ -43,7 +46,7 @@ class Baseline:
                 np.where(np.isnan(column), len(edges) + 1, np.searchsorted(edges, column)),
                 minlength=len(edges) + 2,
             )
-            for edges, column in zip(self.edges, codes.T, strict=True)
+            for edges, column in zip(self.edges, codes.T, strict=False)
         ]
 
 

@@ -1,13 +1,15 @@
 """What a layer is. Nothing outside a layer's own file depends on its kind."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.graph import Graph
+from core.layers.cross_fitting import CrossFitted
+from core.layers.forest import probabilities_of
 from core.layers.scaling import Scaler, ScalingName
 from core.layers.training_rows import TrainingRows
 
@@ -45,33 +47,46 @@ class Nodes(ABC):
 
 @dataclass(frozen=True)
 class Layer:
-    """h(x) = [mixing · nodes(x), 1], where `mixing` is a number or a matrix."""
+    """h(x) = [mixing · nodes(x), any trees' probabilities, 1], where `mixing` is a number or a matrix."""
 
     nodes: Nodes
     width: int
     """The length of h(x), the constant included."""
     mixing: float | Floats = 1.0
+    trees: CrossFitted | None = None
 
-    def __call__(self, rows: Floats) -> Floats:
-        hidden = np.empty((len(rows), self.width), rows.dtype)
+    def __call__(self, rows: Floats, block: slice = slice(None)) -> Floats:
+        """Of the scaled training rows in `block`. The trees answer for them as if they were new."""
+        hidden, end = np.empty((len(rows), self.width), rows.dtype), self._nodes_end
         if isinstance(self.mixing, np.ndarray):
             mixing = self.mixing.astype(rows.dtype, copy=False)
-            np.matmul(self.nodes.activate(rows), mixing.T, out=hidden[:, :-1])
+            np.matmul(self.nodes.activate(rows), mixing.T, out=hidden[:, :end])
         else:
-            np.multiply(self.nodes.activate(rows), self.mixing, out=hidden[:, :-1])
+            np.multiply(self.nodes.activate(rows), self.mixing, out=hidden[:, :end])
+        if self.trees:
+            hidden[:, end:-1] = probabilities_of(self.trees.held_out[:, block]).T
         hidden[:, -1] = 1
         return hidden
 
+    def take(self, rows: Ints) -> "Layer":
+        """For these of the training rows."""
+        return replace(self, trees=self.trees.take(rows)) if self.trees else self
+
     def unmixed(self, planes: Floats) -> Floats:
         """The same planes over the bare nodes, so that a prediction need not mix."""
-        return np.column_stack([np.dot(planes[:, :-1], self.mixing), planes[:, -1]])
+        end = self._nodes_end
+        return np.column_stack([np.dot(planes[:, :end], self.mixing), planes[:, end:]])
+
+    @property
+    def _nodes_end(self) -> int:
+        return self.width - 1 - (len(self.trees.held_out) if self.trees else 0)
 
 
 class LayerKind(ABC):
     """One value of the parameter `layer`: how it is fitted, and how the search should treat it."""
 
-    stores: ClassVar[type[Nodes]]
-    is_random: ClassVar[bool] = True
+    stores: type[Nodes]
+    is_random: bool = True
     """Whether a few nodes foretell how many would do. The search tries such a layer small, then grows it."""
     learns_from_labels: ClassVar[bool] = False
     """Such a layer must fit on `data.splits[0].train` alone. The test rows then rank and calibrate it."""

@@ -6,6 +6,7 @@ from core.layers.linear import Linear
 from core.layers.rbf import Rbf
 from core.layers.sigmoid import Sigmoid
 from core.layers.sparse import Sparse
+from core.layers.trees import Empty, WithTrees
 
 LAYERS: dict[str, LayerKind] = {
     "linear": Linear(),
@@ -13,7 +14,11 @@ LAYERS: dict[str, LayerKind] = {
     "sparse": Sparse(),
     "rbf": Rbf(),
     "greedy": Greedy(),
+    "trees": WithTrees(Empty()),
 }
+COMBINED = {name: f"{name}+trees" for name in ("linear", "sigmoid", "sparse", "rbf")}
+"""For each layer that can be combined with trees, the name of the two together."""
+LAYERS |= {both: WithTrees(LAYERS[name]) for name, both in COMBINED.items()}
 
 LEADING_LAYER = "rbf"
 """The search chooses the scaling with this one, since a distance is the most sensitive to it."""

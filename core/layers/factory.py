@@ -54,7 +54,7 @@ class LayerFactory:
         """The layer on the chosen training rows, or on all of them."""
         matrix, supervision = self.data.rows, self.data.supervision
         if rows is not None:
-            matrix, supervision = matrix[rows], supervision.take(rows)
+            matrix, supervision, layer = matrix[rows], supervision.take(rows), layer.take(rows)
         return HiddenMatrix(matrix, supervision, self.scaler(scaling), layer, cache_bytes, precision)
 
     def splits(self, config: LayerConfig) -> list[Split]:

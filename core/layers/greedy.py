@@ -19,8 +19,6 @@ from core.layers.sparse import MOST_INPUTS
 from core.layers.training_rows import TrainingRows
 from core.linalg import Cholesky
 
-_LEAST_ROWS = 2000
-"""It is ranked on a fifth of the rows alone. Of fewer than this, it would too often win by chance."""
 _MOST_ROWS = 30_000
 """A hundred for each node of the largest default layer. The planes are still fitted to all rows."""
 _ROUNDS = 12
@@ -57,7 +55,8 @@ class Greedy(LayerKind):
         return _grow(scaler(data.rows[rows]), supervision.labels, supervision.weights, config.nodes, rng)
 
     def suits(self, rows: int, columns: int) -> bool:
-        return rows > _LEAST_ROWS
+        """Wherever it would help, the trees help more."""
+        return False
 
 
 def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.random.Generator) -> Layer:

@@ -125,7 +125,7 @@ class HiddenMatrix:
         return fold
 
     def _make(self, block: slice) -> Floats:
-        return self.layer(self.scaler(self._rows[block]).astype(self.dtype, copy=False))
+        return self.layer(self.scaler(self._rows[block]).astype(self.dtype, copy=False), block)
 
     def _total(self, work: Callable[[Floats, slice], Floats]) -> Floats:
         parts = self.map(work)

@@ -1,6 +1,8 @@
 """The rows that layers are fitted to, with the samples and splits that all layers share."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from core.evaluation.splitters import Split
 from core.evaluation.supervision import Supervision
 from core.layers.outliers import is_typical
 
-_HELD_OUT_ROWS = 1000
-"""Enough to calibrate a link of six slopes. From five times as many rows, one split gives them all."""
+Result = TypeVar("Result")
+
+HELD_OUT_ROWS = 2000
+"""Enough to calibrate, and to give an accuracy within two points. From 10,000 rows, one split has them."""
 _SAMPLE_ROWS = 4000
 """They place a median within about 0.02 deviations, which is all that a scaler needs."""
 _BYTES_PER_CELL = 100
@@ -24,11 +28,19 @@ class TrainingRows:
     def __init__(self, rows: Floats, supervision: Supervision, seed: int) -> None:
         self.rows, self.supervision, self.seed = rows, supervision, seed
         self.shuffled: Ints = np.random.default_rng(seed).permutation(len(rows))
+        self._made: dict[object, Any] = {}
+
+    def once(self, make: "Callable[[TrainingRows], Result]") -> Result:
+        """For something costly that several layers share."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        made: Result = self._made[make]
+        return made
 
     @cached_property
     def splits(self) -> list[Split]:
         """Those on which a model is tuned and calibrated."""
-        return self.supervision.splits(self.seed, enough_rows=_HELD_OUT_ROWS)
+        return self.supervision.splits(self.seed, enough_rows=HELD_OUT_ROWS)
 
     @cached_property
     def sample(self) -> Floats:

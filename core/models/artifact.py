@@ -19,8 +19,11 @@ from safetensors import SafetensorError
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
 from core.encoding.features import CategoryFeature, DateFeature, NumberFeature
+from core.encoding.learned import RatedFeature, TextFeature
+from core.encoding.pairs import Pair, Side
 from core.errors import ArtifactError
 from core.layers.catalogue import LAYERS
+from core.layers.forest import Forest
 from core.layers.scaling import Scaler
 from core.models import format_1
 from core.models.calibration import Calibration
@@ -37,6 +40,7 @@ FORMAT = 2
 
 _PARTS = (
     *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature, NumberFormat, DateFormat, TimeFormat),
+    *(RatedFeature, TextFeature, Pair, Side, Forest),
     *(Predictor, Scorer, Scaler, Calibration, TwinRule, SignRule, PairwiseRule),
 )
 """With the layers' nodes, the only classes that an artifact can name."""
@@ -143,6 +147,10 @@ def _check(model: Model, tensors: dict[str, Floats]) -> None:
     for feature in encoder.features:
         if isinstance(feature, NumberFeature):
             FORMATS.validate_json(json.dumps(asdict(feature.format)), strict=True)
+        if isinstance(feature, RatedFeature) and len(feature.table) != len(feature.levels) + 1:
+            raise ValueError
+    if any(len(each.effects) != each.cell_count for each in encoder.pairs):
+        raise ValueError
     # Enough rows for `labels` to take its float32 route.
     codes = encoder.read_rows([[None] * len(encoder.features)] * 64)
     with np.errstate(over="raise", invalid="raise", divide="raise"):

@@ -1,7 +1,8 @@
 """Probabilities from class scores: softmax(link(score) + bias), with one rising link for all classes.
 
 Bounded losses crowd the scores near the planes, so no straight link fits them. Sharing the link lets a class
-of ten rows borrow its shape from the others.
+of ten rows borrow its shape from the others. A model with trees also adds a share of their logits, which tell
+one small probability from another better than planes do.
 """
 
 from dataclasses import dataclass
@@ -19,18 +20,31 @@ class Calibration:
     biases: Floats
     decision_offsets: Floats
     """Added to the logits to decide, but not to give probabilities. They favour rare classes, if asked to."""
+    trees_weight: float = 0.0
+    wrong_share: float = 0.0
+    """Of the training labels, as estimated. The probabilities are of the true classes."""
 
     @property
     def slopes(self) -> Floats:
         return np.diff(self.heights) / np.diff(self.knots)
 
-    def logits(self, scores: Floats) -> Floats:
+    def logits(self, scores: Floats, trees: Floats | None = None) -> Floats:
         logits: Floats = np.interp(scores, self.knots, self.heights) + self.biases
-        return logits
+        return logits if trees is None else logits + self.trees_weight * trees
 
-    def export(self, graph: Graph, scores: str) -> str:
+    def as_labelled(self, probabilities: Floats) -> Floats:
+        """Those of the labels, wrong ones included. Held-out rows must be scored by these."""
+        return as_labelled(probabilities, self.wrong_share, len(self.biases))
+
+    def export(self, graph: Graph, scores: str, trees: str | None) -> str:
         """`logits` as ONNX operators, which have no interpolation: a sum of ramps, one for each segment."""
         starts, ends = self.knots[:-1], self.knots[1:]
         ramps = graph("Min", graph("Max", graph("Unsqueeze", scores, [2]), starts), ends)
         rises = graph("MatMul", graph("Sub", ramps, starts), self.slopes)
-        return graph("Add", rises, self.heights[0] + self.biases)
+        logits = graph("Add", rises, self.heights[0] + self.biases)
+        return graph("Add", logits, graph("Mul", trees, self.trees_weight)) if trees else logits
+
+
+def as_labelled(probabilities: Floats, wrong_share: float, classes: int) -> Floats:
+    by_chance = wrong_share / (classes - 1)
+    return (1 - wrong_share - by_chance) * probabilities + by_chance

@@ -31,8 +31,9 @@ class Model:
 
     @cached_property
     def row_cost(self) -> int:
-        """The nodes or the planes, whichever are more: the time that a row takes grows with it."""
-        return int(max(self.predictor.scorer.planes.shape))
+        """The nodes or the planes, whichever are more, and any trees. A row's time grows with it."""
+        scorer = self.predictor.scorer
+        return int(max(scorer.planes.shape)) + (scorer.forest.leaves[:, 0].size if scorer.forest else 0)
 
     def labels(self, codes: Floats) -> Ints:
         return np.concatenate([self.predictor.labels(matrix) for matrix in self._matrices(codes)])

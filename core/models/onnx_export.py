@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from core.arrays import Floats
 from core.encoding.encoder import Encoder
-from core.encoding.features import OTHER, CategoryFeature
+from core.encoding.features import CategoryFeature
+from core.encoding.learned import RatedFeature
+from core.encoding.pairs import Side
+from core.errors import ArtifactError, listing, quote
 from core.models.model import Model
-from core.tables.cells.categories import TRUTHS
-from core.tables.cells.missing import MISSING_MARKS
+from core.models.onnx_spellings import export_code
 
-_OPSETS = {"": 19, "ai.onnx.ml": 3}
+_OPSETS = {"": 20, "ai.onnx.ml": 3}
 _IR_VERSION = 9
 """The oldest that has these operator sets, so that older runtimes can load the file."""
+_MOST_LEVELS = 20_000
+"""Their regular expressions take a runtime seconds to compile."""
 
 
 class _Graph:
@@ -41,6 +46,9 @@ class _Graph:
     def as_double(self, truths: str) -> str:
         return self("Cast", truths, to=TensorProto.DOUBLE)
 
+    def as_indices(self, numbers: str) -> str:
+        return self("Cast", numbers, to=TensorProto.INT64)
+
     def _constant(self, value: Any) -> str:
         self.constants.append(
             numpy_helper.from_array(np.asarray(value), f"{self._prefix}{len(self.constants)}")
@@ -49,6 +57,7 @@ class _Graph:
 
 
 def export(model: Model) -> bytes:
+    _check_exportable(model.encoder)
     names = model.encoder.names
     # More underscores than any column starts with, so that no name of ours is one of theirs.
     graph = _Graph("_" * max(len(name) - len(name.lstrip("_")) + 1 for name in names))
@@ -91,29 +100,47 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
         if index.cycled.size:
             angles = graph("Mul", graph.columns(numbers, index.cycled), index.frequencies)
             parts += [graph("Sin", angles), graph("Sin", graph("Add", angles, np.pi / 2))]
-    for feature in encoder.features:
-        if isinstance(feature, CategoryFeature):
-            known = _spellings_of(feature)
-            codes = graph(
-                "LabelEncoder",
-                feature.name,
-                domain="ai.onnx.ml",
-                keys_strings=list(known),
-                values_int64s=list(known.values()),
-                default_int64=OTHER,
-            )
-            parts.append(
-                graph.as_double(graph("Equal", graph("Unsqueeze", codes, [1]), np.arange(feature.width)))
-            )
-    return graph("Concat", *parts, axis=1)
+    codes = [
+        graph("Unsqueeze", export_code(graph, each) if isinstance(each, CategoryFeature) else each.name, [1])
+        for each in encoder.features
+    ]
+    if index.flag_features.size:
+        flagged = graph.columns(graph("Concat", *codes, axis=1), index.flag_features)
+        parts.append(graph.as_double(graph("Equal", flagged, index.flag_levels)))
 
+    def looked_up(table: Floats, rows: str) -> str:
+        return graph("Gather", table, graph.as_indices(graph("Squeeze", rows, [1])), axis=0)
 
-def _spellings_of(feature: CategoryFeature) -> dict[str, int]:
-    """ONNX can only look text up, so it is given the usual spellings that the encoder would accept."""
-    cases = (
-        case
-        for level in (*feature.levels, *TRUTHS)
-        for case in (level, level.lower(), f"{level}.0", level.title(), level.upper())
+    def indices(side: Side) -> str:
+        count, is_value = len(side.values), graph.as_double(graph("Equal", codes[side.position], side.values))
+        return graph("Add", graph("MatMul", is_value, np.arange(-count, 0.0)[:, None]), float(count))
+
+    parts += [
+        looked_up(each.table, codes[at])
+        for at, each in index.learners.items()
+        if isinstance(each, RatedFeature)
+    ]
+    for pair in encoder.pairs:
+        first = graph("Mul", indices(pair.first), len(pair.second.values) + 1.0)
+        parts.append(looked_up(pair.effects, graph("Add", first, indices(pair.second))))
+    matrix = graph("Concat", *parts, axis=1)
+    if not index.effects.size:
+        return matrix
+    return graph(
+        "Concat", matrix, graph("ReduceSum", graph.columns(matrix, index.effects), [1], keepdims=0), axis=1
     )
-    codes = {each: feature.code(each) for each in sorted({*MISSING_MARKS, *cases})}
-    return {each: code for each, code in codes.items() if code != OTHER or each in feature.levels}
+
+
+def _check_exportable(encoder: Encoder) -> None:
+    if texts := [each.name for each in encoder.features if each.type == "text"]:
+        raise ArtifactError(
+            f"ONNX cannot read text as the model does, and the column {listing(texts)} is text. "
+            'Exclude it, or upload it with the type "category", and train again.'
+        )
+    categories = [each for each in encoder.features if isinstance(each, CategoryFeature)]
+    if sum(len(each.levels) for each in categories) > _MOST_LEVELS:
+        largest = max(categories, key=lambda each: len(each.levels))
+        raise ArtifactError(
+            f"ONNX can be given at most {_MOST_LEVELS:,} categories in all, "
+            f"and the column {quote(largest.name)} has {len(largest.levels):,}. Exclude it and train again."
+        )

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from core.arrays import Floats, Ints
 from core.graph import Graph
+from core.layers.forest import class_logits
 from core.models.calibration import Calibration
 from core.models.scorer import Scorer
 
@@ -32,14 +33,14 @@ class Predictor:
 
     def decide(self, rows: Floats) -> tuple[Floats, Floats]:
         """For each row and class: the score by which the rule decides, and the logit."""
-        return self._decide_scaled(self.scorer.scaler(rows))
+        return self._decide_scaled(self.scorer.scaler(rows), self.scorer.tree_logits(rows))
 
     def labels(self, rows: Floats) -> Ints:
         """Each row's class. Many rows go through float32, and any that it leaves in doubt through float64."""
         if len(rows) < _SINGLE_FROM or self._safe_lead is None:
             return self._exact_labels(rows)
         scaled = self.scorer.scaler(rows, np.float32)
-        decisions = np.ascontiguousarray(self._decide_scaled(scaled)[0].T)
+        decisions = np.ascontiguousarray(self._decide_scaled(scaled, self.scorer.tree_logits(rows))[0].T)
         is_contender = decisions >= decisions.max(axis=0) - self._safe_lead
         labels: Ints = np.arange(len(decisions)) @ is_contender
         is_doubtful = is_contender.sum(axis=0) != 1
@@ -55,8 +56,8 @@ class Predictor:
 
     def export(self, graph: Graph, rows: str) -> tuple[str, str]:
         """`decide` as ONNX operators."""
-        scores, nearest = self.scorer.export(graph, rows)
-        logits = self.calibration.export(graph, scores)
+        scores, nearest, trees = self.scorer.export(graph, rows)
+        logits = self.calibration.export(graph, scores, trees)
         if self.rule == "nearest":
             return nearest, logits
         return graph("Add", logits, self.calibration.decision_offsets), logits
@@ -65,16 +66,20 @@ class Predictor:
         labels: Ints = self.decide(rows)[0].argmax(axis=1)
         return labels
 
-    def _decide_scaled(self, scaled: Floats) -> tuple[Floats, Floats]:
+    def _decide_scaled(self, scaled: Floats, trees: Floats | None) -> tuple[Floats, Floats]:
         scorer = self.scorer
         size = max(128, _BLOCK_VALUES // len(scorer.planes))
         if len(scaled) > size:
+            blocks = (slice(start, start + size) for start in range(0, len(scaled), size))
             parts = [
-                self._decide_scaled(scaled[start : start + size]) for start in range(0, len(scaled), size)
+                self._decide_scaled(scaled[block], None if trees is None else trees[:, block])
+                for block in blocks
             ]
             return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-        values = scorer.values(scaled)
-        logits = self.calibration.logits(scorer.decision_rule.scores(values))
+        values = scorer.values(scaled, trees)
+        logits = self.calibration.logits(
+            scorer.decision_rule.scores(values), None if trees is None else class_logits(trees)
+        )
         if self.rule == "nearest":
             return scorer.decision_rule.nearest(values), logits
         return logits + self.calibration.decision_offsets, logits
@@ -87,6 +92,6 @@ class Predictor:
         node_errors = self.scorer.nodes.rounding_errors(extents)
         if self.rule == "nearest" or node_errors is None or scaler.is_identity:
             return None
-        plane_error = _ROUNDING * np.linalg.norm(self.scorer.planes[:, :-1] * node_errors, axis=1).max()
+        plane_error = _ROUNDING * np.linalg.norm(self.scorer.node_weights * node_errors, axis=1).max()
         # A lead is the difference of two scores, and a score of up to two planes.
         return float(4 * self.calibration.slopes.max() * plane_error)

@@ -1,4 +1,4 @@
-"""Columns that a model should leave alone: identifiers, free text, and those that never vary."""
+"""Tell identifiers, text and columns that never vary from ordinary features, by how their values repeat."""
 
 import re
 from datetime import date
@@ -69,16 +69,33 @@ def reason_against_texts(name: str, tally: Tally) -> str | None:
     distinct, present = len(tally.texts), len(tally.indices) - tally.missing
     if not present:
         return "It is empty."
-    is_long, sample = present >= _ENOUGH_ROWS, tally.texts[:_SAMPLE_ROWS]
-    are_words = is_long and distinct == present and "".join(sample).count(" ") < len(sample)
-    if are_words or (is_named_like_id(name) and distinct >= 0.9 * present):
+    are_keys = present >= _ENOUGH_ROWS and distinct == present and not _are_phrases(tally.texts, 1)
+    if are_keys or (is_named_like_id(name) and distinct >= 0.9 * present):
         return IDENTIFIER
-    if distinct == 1 and not tally.missing:
-        return "It is constant."
-    # A column with one common value, such as "none", still says something.
-    if is_long and distinct > present / 2 and tally.counts.max() < present / 5:
-        return "It is free text: most of its values occur once."
-    return None
+    return "It is constant." if distinct == 1 and not tally.missing else None
+
+
+def is_text(tally: Tally) -> bool:
+    """Whether so many of its values are new that a model must look inside them."""
+    distinct, present = len(tally.texts), len(tally.indices) - tally.missing
+    if distinct <= _ENOUGH_ROWS:
+        return False
+    # The share of rows whose value occurs once is the chance that the next is new (Good and Turing).
+    new_share = np.count_nonzero(tally.counts == 1) / present
+    return bool(new_share >= (0.1 if _are_phrases(tally.texts, 0.5) else 0.5))
+
+
+def _are_phrases(texts: list[str], least_spaces: float) -> bool:
+    """They have this many spaces on average, or are mostly in an alphabet in which no key is written."""
+    sample = texts[:1000]
+    joined = "".join(sample)
+    if len({re.sub("[0-9]+", "", each) for each in sample}) == 1:
+        # "Patient 1" and "Patient 2" are one word and a number.
+        return False
+    return (
+        joined.count(" ") >= least_spaces * len(sample)
+        or len(joined.encode("ascii", "ignore")) < len(joined) / 2
+    )
 
 
 def _show_measurements(values: list[float]) -> bool:

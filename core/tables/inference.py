@@ -95,7 +95,7 @@ def warnings_of(columns: list[InferredColumn]) -> list[str]:
 
 def _format_for(raw: RawTable, name: str, asked: ColumnType | None, plain: Floats | None) -> Format | None:
     cells, declared = raw.columns[name], raw.declared.get(name, "")
-    if asked in ("category", "ignored") or (declared == "category" and not asked):
+    if asked in ("category", "text", "ignored") or (declared == "category" and not asked):
         return None
     if asked == "date" or (declared and not asked):
         return DateFormat("" if declared == "category" else declared, has_serials=plain is not None)
@@ -115,7 +115,7 @@ def _quantities(raw: RawTable, name: str, parsed: Parsed, asked: ColumnType | No
         column = _categories(name, cells, None)
         if len(cells.unique()) > _FEW_VALUES:
             column.notes.append(
-                f"is mostly numbers, but is read as text for cells such as {quote(cells[lost[0]])}."
+                f"is mostly numbers, but is not read as numbers, for cells such as {quote(cells[lost[0]])}."
             )
         return column
     if is_number:
@@ -159,7 +159,7 @@ def _learned(raw: RawTable, name: str, parsed: Parsed, *, is_lenient: bool) -> N
             f"is read as numbers. If it holds a spreadsheet's dates, where {first:.15g} is "
             f'{from_serial(first)[:10]}, give it the type "date".'
         )
-    is_flag = not values[0] * (values[0] - 1) > 0 and ((values == 0) | (values == 1) | np.isnan(values)).all()
+    is_flag = not abs(values[0]) > 1 and ((values == 0) | (values == 1) | np.isnan(values)).all()
     return replace(format, is_flag=True) if is_flag else format
 
 
@@ -174,12 +174,14 @@ def _are_strays(cells: pa.ChunkedArray, parsed: Parsed) -> bool:
 def _categories(name: str, cells: pa.ChunkedArray, asked: ColumnType | None) -> InferredColumn:
     schema, written = ColumnSchema(name, "category"), Tally.of(cells)
     texts = written.respelt(["" if each in MISSING_MARKS else each for each in map(str.strip, written.texts)])
-    if asked == "category" and not texts.texts:
-        raise DataError(f'Column {quote(name)} cannot have the type "category": it is empty.')
+    if asked in ("category", "text") and not texts.texts:
+        raise DataError(f"Column {quote(name)} cannot have the type {quote(asked)}: it is empty.")
     if not asked:
         schema.reason = identifiers.reason_against_texts(name, texts)
         schema.is_id = identifiers.is_named_like_id(name)
-    if schema.reason or asked == "ignored":
+    if asked == "text" or (not asked and identifiers.is_text(texts)):
+        schema.type = "text"
+    if schema.reason or asked == "ignored" or schema.type == "text":
         return InferredColumn(schema, texts)
     return InferredColumn(schema, *read_categories(texts))
 
@@ -201,8 +203,8 @@ def _set_aside(columns: list[InferredColumn]) -> list[InferredColumn]:
 
 
 def _keep_the_last_features(columns: list[InferredColumn]) -> None:
-    """Numbers that only look like a count of the rows are a feature after all, if the table has no other."""
+    """A column that only looks like an identifier is a feature after all, if the table has no other."""
     if all(each.schema.reason for each in columns):
         for schema in (each.schema for each in columns):
-            if schema.reason == identifiers.IDENTIFIER and schema.format and not schema.is_id:
+            if schema.reason == identifiers.IDENTIFIER and not schema.is_id:
                 schema.reason = None

@@ -56,7 +56,7 @@ def read_labels(raw: RawTable, name: str) -> pa.ChunkedArray:
 def labels_by_schema(raw: RawTable, column: ColumnSchema) -> pa.ChunkedArray:
     """Any column of a dataset may be named as the target, although it was typed as a feature."""
     cells = raw.columns[column.name]
-    if column.type == "category":
+    if column.type in ("category", "text"):
         return cells if pa.types.is_boolean(cells.type) else trimmed(cells)
     labels = read_labels(raw, column.name)
     is_by_format = column.type == "date" or getattr(column.format, "gaps", "") == "anything"

@@ -21,9 +21,11 @@ from core.tables.cells.times import TimeFormat
 from core.tables.raw import RawTable
 from core.tables.threads import for_columns
 
-ColumnType = Literal["number", "category", "date", "ignored"]
+ColumnType = Literal["number", "category", "date", "text", "ignored"]
 Format = Annotated[NumberFormat | DateFormat | TimeFormat, Field(discriminator="kind")]
 
+TEXT = {b"type": b"text"}
+"""The metadata of a column of text in a typed table."""
 FORMATS: TypeAdapter[Format] = TypeAdapter(Format)
 _FAULTS = {
     "number": ("is not a number", "Write one, or leave the cell empty or null."),
@@ -124,11 +126,23 @@ def typed_table(raw: RawTable, schema: Iterable[ColumnSchema]) -> pa.Table:
         if column.name in values:
             return as_column(values.pop(column.name), column.type)
         cells = raw.columns[column.name]
-        return read_categories(Tally.of(cells))[0].as_column() if column.type == "category" else cells
+        return (
+            read_categories(Tally.of(cells))[0].as_column()
+            if column.type == "category"
+            else cells.cast(pa.string())
+            if column.type == "text"
+            else cells
+        )
 
     arrays = for_columns(raw.rows, typed, columns)
     fields = [
-        pa.field(each.name, array.type, metadata=each.format and {"format": FORMATS.dump_json(each.format)})
+        pa.field(
+            each.name,
+            array.type,
+            metadata=TEXT
+            if each.type == "text"
+            else each.format and {"format": FORMATS.dump_json(each.format)},
+        )
         for each, array in zip(columns, arrays, strict=True)
     ]
     return pa.table(arrays, schema=pa.schema(fields))
@@ -137,6 +151,11 @@ def typed_table(raw: RawTable, schema: Iterable[ColumnSchema]) -> pa.Table:
 def format_of(field: pa.Field) -> Format | None:
     """How a column of a typed table was written. A model keeps it, and expects the same again."""
     return FORMATS.validate_json(field.metadata[b"format"]) if b"format" in (field.metadata or {}) else None
+
+
+def is_text(field: pa.Field) -> bool:
+    """Whether a typed table's column of strings holds text, and not categories."""
+    return (field.metadata or {}) == TEXT
 
 
 def as_column(values: Floats, type: ColumnType) -> pa.ChunkedArray:

@@ -18,6 +18,7 @@ from core.arrays import Mask
 from core.errors import DataError, ParameterError
 from core.estimators.base import PlaneClassifier
 from core.evaluation.metrics import HeldOut, measure
+from core.layers.training_rows import HELD_OUT_ROWS
 from core.training import pipeline
 from core.training.examples import Examples
 
@@ -43,7 +44,7 @@ class GridSearch:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
         splits = partial(examples.supervision.splits, estimator.random_state or 0, folds, least_rows=3)
         self._splits = splits()
-        outer = range(len(splits(enough_rows=pipeline.METRIC_ROWS)))
+        outer = range(len(splits(enough_rows=HELD_OUT_ROWS)))
         # For each split of the metrics, the others that fall within its training rows.
         self._inner = {index: inner for index in outer if (inner := self._nested_in(index))}
         if not self._inner:

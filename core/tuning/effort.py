@@ -21,6 +21,11 @@ def most_nodes(rows: int, grams: float) -> int:
     return int(np.clip(np.sqrt(_GRAM_WORK / (rows * grams)), 2 * LEAST_NODES, _MOST_NODES))
 
 
+def most_nodes_beside_trees(classes: int) -> int:
+    """Trees supply much of the detail that a wide layer is for. More classes have more boundary to trace."""
+    return 2 * LEAST_NODES * (1 + (classes - 2) // 4)
+
+
 def affords_settings(rows: int, width: int, classes: int) -> bool:
     """Whether to try more than one setting of the objective, each of which is fitted on every split.
 

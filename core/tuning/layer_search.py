@@ -10,9 +10,11 @@ from core.arrays import Floats, Ints
 from core.evaluation.splitters import Split
 from core.layers import least_squares
 from core.layers.base import LayerConfig
-from core.layers.catalogue import LAYERS, LEADING_LAYER
+from core.layers.catalogue import COMBINED, LAYERS, LEADING_LAYER
+from core.layers.cross_fitting import cross_fit
 from core.layers.factory import LayerFactory
 from core.layers.scaling import ScalingName
+from core.layers.trees import WithTrees
 from core.tuning import effort
 
 _SCREENING_ROWS = 2000
@@ -54,7 +56,12 @@ class LayerSearch:
         metric_weights: Floats,
         most_nodes: int,
     ) -> None:
-        self._factory, self._data, self._given, self._layers = factory, factory.data, given, layers
+        self._factory, self._data, self._given = factory, factory.data, given
+        # Trees are added last, to the layer that does best without them.
+        self._adds_trees = len(layers) > 1 and "trees" in layers
+        self._layers = [each for each in layers if not (self._adds_trees and each.endswith("trees"))]
+        if self._adds_trees:
+            most_nodes = min(most_nodes, effort.most_nodes_beside_trees(len(self._data.supervision.classes)))
         self._metric_weights, self._most_nodes = metric_weights, most_nodes
         self._scalings: list[ScalingName] = [given.scaling] if given.scaling else ["robust", "trimmed"]
         self._ridges = np.array([given.ridge]) if given.ridge else least_squares.RIDGES
@@ -83,7 +90,9 @@ class LayerSearch:
         ]
         best = self._best(*map(self._grown, screened), *others)
         config = replace(self._config(best), ridge=self._score(best).ridge)
-        if best.layer in random:
+        if self._adds_trees:
+            config = replace(config, layer=COMBINED.get(best.layer, best.layer))
+        if LAYERS[best.layer].is_random:
             return replace(config, nodes=given.nodes or max(config.nodes or 0, effort.LEAST_NODES))
         return config
 
@@ -168,4 +177,8 @@ class LayerSearch:
             return least_squares.best_ridge(hidden, self._splits, weights, self._ridges)
 
         fresh = [config for config in dict.fromkeys(configs) if config not in self._scores]
+        # What layers share is made first, with all the threads, and not by several candidates at once.
+        for config in fresh:
+            if isinstance(LAYERS[config.layer or ""], WithTrees):
+                self._data.once(cross_fit)
         self._scores |= zip(fresh, resources.spread(score, fresh), strict=True)

@@ -10,10 +10,11 @@ from core import resources
 from core.arrays import Floats
 from core.evaluation.metrics import HeldOut, MetricName
 from core.evaluation.splitters import Split
+from core.layers.forest import class_logits
 from core.layers.hidden import HiddenMatrix
 from core.models.calibration import Calibration
 from core.tuning import criteria, offsets
-from core.tuning.calibrator import calibrate
+from core.tuning.calibrator import calibrate, estimate_wrong_share
 from core.tuning.candidates import Params
 from core.tuning.plain_fit import PlainFit
 
@@ -21,10 +22,14 @@ from core.tuning.plain_fit import PlainFit
 @dataclass(frozen=True)
 class Trial:
     params: Params
-    loss: float
     calibration: Calibration
-    start: Floats | None
-    """Planes from which the fit to all rows can start."""
+    fits: Sequence[PlainFit]
+    """To each split's training rows."""
+
+    @property
+    def start(self) -> Floats | None:
+        """Planes from which to start on all rows, which pays only on a large set, with its one split."""
+        return self.fits[0].solution.planes if len(self.fits) == 1 else None
 
 
 def best_trial(
@@ -42,21 +47,30 @@ def best_trial(
     labels, weights = hidden.labels[tested], hidden.weights[tested]
     class_sizes = np.bincount(hidden.labels, hidden.weights).astype(float)
 
-    def assess(params: Params, fits: Sequence[PlainFit]) -> Trial:
-        scores = np.concatenate(
-            [
-                each.decision_rule.scores(hidden.values(each.solution.planes, split.test).T)
-                for each, split in zip(fits, splits, strict=True)
-            ]
+    trees = class_logits(hidden.layer.trees.held_out[:, tested]) if hidden.layer.trees else None
+
+    def scores_of(fits: Sequence[PlainFit]) -> Floats:
+        values = (
+            hidden.values(fit.solution.planes, split.test) for fit, split in zip(fits, splits, strict=True)
         )
-        calibration = calibrate(scores, labels, weights)
-        logits = calibration.logits(scores)
-        held_out = HeldOut(labels, weights, logits.argmax(axis=1), softmax(logits, axis=1))
-        aimed = offsets.aimed_at(metric, calibration, held_out, class_sizes)
-        # Only a large set has a single split, and only there is a warm start worth much.
-        start = fits[0].solution.planes if len(fits) == 1 else None
-        return Trial(params, criteria.loss(metric, held_out), aimed, start)
+        return np.concatenate(
+            [fit.decision_rule.scores(each.T) for fit, each in zip(fits, values, strict=True)]
+        )
+
+    def calibrated(scores: Floats, wrong_share: float = 0.0) -> tuple[Calibration, HeldOut]:
+        calibration = calibrate(scores, labels, weights, trees, wrong_share)
+        logits = calibration.logits(scores, trees)
+        probabilities = calibration.as_labelled(softmax(logits, axis=1))
+        return calibration, HeldOut(labels, weights, logits.argmax(axis=1), probabilities)
 
     hidden.shared_gram  # noqa: B018 - made once here, and not on each thread
-    by_setting = zip(*resources.spread(fit_split, splits), strict=True)
-    return min(map(assess, settings, by_setting), key=lambda trial: trial.loss)
+    by_setting = list(zip(*resources.spread(fit_split, splits), strict=True))
+    scores, best = list(map(scores_of, by_setting)), 0
+    if len(settings) > 1:
+        best = int(np.argmin([criteria.loss(metric, calibrated(each)[1]) for each in scores]))
+    calibration, held_out = calibrated(
+        scores[best], estimate_wrong_share(scores[best], labels, weights, trees)
+    )
+    return Trial(
+        settings[best], offsets.aimed_at(metric, calibration, held_out, class_sizes), by_setting[best]
+    )

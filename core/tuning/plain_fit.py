@@ -16,6 +16,8 @@ class PlainFit:
     solution: Solution
     decision_rule: DecisionRule
 
-    def scorer(self) -> Scorer:
-        planes = self.layer.unmixed(self.solution.planes)
-        return Scorer(self.scaler, self.layer.nodes, planes, self.decision_rule)
+    def scorer(self, split: int | None = None) -> Scorer:
+        """With the trees of that split alone, if one is named."""
+        planes, trees = self.layer.unmixed(self.solution.planes), self.layer.trees
+        forest = None if trees is None else trees.forest if split is None else trees.by_split[split]
+        return Scorer(self.scaler, self.layer.nodes, planes, self.decision_rule, forest)

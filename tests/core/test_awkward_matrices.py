@@ -1,5 +1,7 @@
 """Matrices that break linear algebra still give a model that has learned."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,8 @@ from core.errors import CollapseError, SolverError
 from core.estimators.catalogue import ALGORITHMS
 from core.layers.catalogue import LAYERS
 from tests.samples import blobs
+
+PLAIN_LAYERS = [name for name in LAYERS if not name.endswith("trees")]
 
 
 def constant_column(rows, labels, rng):
@@ -89,7 +93,7 @@ def test_the_defaults_learn_from_each_awkward_matrix(algorithm, spoiler):
     spoilers=st.lists(st.sampled_from(SPOILERS), min_size=1, max_size=3, unique=True),
     classes=st.integers(2, 3),
     seed=st.integers(0, 1000),
-    layer=st.sampled_from(list(LAYERS)),
+    layer=st.sampled_from(PLAIN_LAYERS),
     scaling=st.sampled_from(["robust", "relevance", "trimmed", "standard"]),
     solver=st.sampled_from(["auto", "osqp", "primal"]),
 )
@@ -101,8 +105,17 @@ def test_any_mixture_is_fitted_and_learned_from(algorithm, spoilers, classes, se
     assert fitted.score(rows, labels) > np.bincount(labels).max() / len(labels)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-@pytest.mark.parametrize("algorithm", REWEIGHTED)
+@pytest.mark.parametrize("spoiler", SPOILERS)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_trees_learn_from_each_awkward_matrix(spoiler, classes):
+    rows, labels = spoiled([spoiler], classes, seed=0)
+    fitted = estimator_of("cwtelm", layer="rbf+trees").fit(rows, labels)
+
+    assert_finite(fitted, rows)
+    assert fitted.score(rows, labels) > np.bincount(labels).max() / len(labels)
+
+
+@pytest.mark.parametrize(("algorithm", "layer"), [*product(REWEIGHTED, PLAIN_LAYERS), ("cwtelm", "trees")])
 def test_constant_columns_alone_give_every_row_even_odds(algorithm, layer):
     rows, labels = spoiled([nothing_but_constants], classes=2, seed=0)
 

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.encoding.encoder import Encoder
-from core.encoding.features import MOST_LEVELS
 from core.errors import DataError
 from tests.samples import supervision_of
 
@@ -52,7 +51,7 @@ def test_a_date_is_its_seconds_and_its_place_in_the_week():
 
 
 def test_thousands_of_categories_keep_the_matrix_narrow():
-    assert fit(pa.table({"zip": [f"z{each % 3000}" for each in range(9000)]})).width == MOST_LEVELS
+    assert fit(pa.table({"zip": [f"z{each % 3000}" for each in range(9000)]})).width < 20
 
 
 def test_a_category_is_the_same_however_it_is_written():

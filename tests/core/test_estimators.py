@@ -156,7 +156,7 @@ def test_a_fit_that_cannot_fit_in_memory_is_refused(params):
         ("cwtelm", {"C": [1, 1, 1]}, "3 values for 2 classes"),
         ("cwtelm", {"nodes": True}, "valid integer"),
         ("cwtelm", {"ridge": float("inf")}, '"ridge" cannot be "inf"'),
-        ("cwtelm", {"layer": "relu"}, "'linear', 'sigmoid', 'sparse', 'rbf' or 'greedy'"),
+        ("cwtelm", {"layer": "relu"}, "'linear', 'sigmoid', 'sparse', 'rbf', 'greedy', 'trees'"),
         ("cwtelm", {"class_weight": {"7": 2}}, 'no class "7"'),
         ("twin_ksocp", {"eta": 1}, "less than 1"),
     ],

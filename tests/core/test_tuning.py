@@ -74,12 +74,12 @@ def test_finds_rings_hidden_among_useless_columns():
     assert tuned.score(rows[600:], labels[600:]) > max(0.95, unweighted.score(rows[600:], labels[600:]))
 
 
-def test_finds_narrow_thresholds_in_a_large_table():
+@pytest.mark.parametrize("layer", [None, "greedy"])
+def test_finds_narrow_thresholds_in_a_large_table(layer):
     rows = rng().integers(0, 60, (6000, 8)).astype(float)
     labels = np.isin(rows[:, 0], [3, 17, 18, 40, 55]) | (rows[:, 1] > 45)
-    fitted = CWTELM().fit(rows[:4000], labels[:4000])
+    fitted = CWTELM(layer=layer).fit(rows[:4000], labels[:4000])
 
-    assert fitted.params_["layer"] == "greedy"
     assert fitted.score(rows[4000:], labels[4000:]) > 0.99
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from core import CWTELM, LSTELM, TwinKSOCP
 from core.encoding.encoder import Encoder
-from core.encoding.features import MOST_LEVELS
 from core.estimators.catalogue import ALGORITHMS
 from core.evaluation.metrics import HeldOut, measure
 from core.insights.suspects import score_labels
@@ -53,9 +52,13 @@ def test_the_encoder_is_that_of_repeated_rows():
     weighted = Encoder.fit(table, supervision_of(np.zeros(600, int), weights=repeats.astype(float)))
 
     copies = np.arange(600).repeat(repeats)
-    assert weighted == Encoder.fit(table.take(copies), supervision_of(np.zeros(len(copies), int)))
+    repeated = Encoder.fit(table.take(copies), supervision_of(np.zeros(len(copies), int)))
+    assert (weighted.features[0], weighted.features[1].levels) == (
+        repeated.features[0],
+        repeated.features[1].levels,
+    )
     assert weighted.features[0].median > 3
-    assert len(weighted.features[1].levels) == MOST_LEVELS
+    assert weighted.features[1].levels[0] == "t100"
 
 
 def test_the_metrics_are_those_of_repeated_rows_but_no_surer():

@@ -53,7 +53,7 @@ def test_from_a_file_to_a_prediction_a_roll_back_and_a_study(page, tmp_path):
         expect(page.get_by_role("alert")).to_contain_text("decimal")
         look(page, "home")
         page.get_by_label("Drop a file").set_input_files(tmp_path / "shop.csv")
-        expect(page.get_by_text("It is an identifier.")).to_be_visible()
+        expect(page.get_by_text("It is an identifier.", exact=True)).to_be_visible()
         look(page, "dataset")
 
         page.get_by_label("Column to predict").select_option("spent")

@@ -237,8 +237,6 @@ def test_identifiers_are_told_from_amounts_and_may_have_a_stray_letter(read):
 
 
 def test_a_guess_is_reported(read):
-    feet = "".join(f"{row}.5 ft {row % 12} in,x\n" for row in range(30))
-    assert '"size" is ignored' in read(f"size,kind\n{feet}")[0].warnings[0]
     assert "read as 1967-03-25" in read("born,y\n25/03/67,x\n14/07/72,z\n")[0].warnings[0]
     censored = "".join(f"{cell},x\n" for cell in [*range(40), "low", "high", "none found", "trace"])
     assert "mostly numbers" in read(f"dose,kind\n{censored}")[0].warnings[0]
@@ -272,13 +270,13 @@ def test_a_damaged_file_is_named_as_such(read, file, cause):
         read(file)
 
 
-def test_identifiers_free_text_and_constants_are_set_aside_unless_asked_for(read):
+def test_identifiers_and_constants_are_set_aside_unless_asked_for(read):
     rows = range(40)
     frame = pd.DataFrame(
         {
             "customerID": [f"{row:04}" for row in rows],
             "code": [f"k-{row * 7}" for row in rows],
-            "remark": [f"called on day {row} and left" for row in rows],
+            "remark": [f"called {'again ' * row}and left" for row in rows],
             "country": "NZ",
             "paid": [row * 13 % 41 for row in rows],
             "zip": ["00501", "10001"] * 20,
@@ -295,7 +293,6 @@ def test_identifiers_free_text_and_constants_are_set_aside_unless_asked_for(read
         "index": "identifier.",
         "customerID": "identifier.",
         "code": "identifier.",
-        "remark": "free",
         "country": "constant.",
     }
     assert (cells["customerID"][1], cells["zip"][0], types_of(dataset)["doors"]) == (
@@ -303,6 +300,7 @@ def test_identifiers_free_text_and_constants_are_set_aside_unless_asked_for(read
         "00501",
         "category",
     )
+    assert types_of(dataset)["remark"] == "text"
     overridden = types_of(read(frame.to_csv(), types='{"index": "number", "paid": "ignored"}')[0])
     assert (overridden["index"], overridden["paid"]) == ("number", "ignored")
 

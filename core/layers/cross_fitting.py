@@ -1,0 +1,97 @@
+"""Boost on each split's training rows, and average the boosters.
+
+Each is short and takes large steps, so all five cost what one careful booster would. Their test rows say when
+to stop, and give every training row logits that have not seen its label.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from core import resources
+from core.arrays import Floats, Ints
+from core.layers.boosting import Bins, Booster, Tree
+from core.layers.forest import LEAF_STEP, Forest, probabilities_of
+from core.layers.training_rows import TrainingRows
+
+_MOST_ROWS = 60_000
+"""With more, a hundred trees are too few to put them to use. The planes are still fitted to all rows."""
+_MOST_ROUNDS = 120
+"""Each adds a tree to every booster, and every tree adds to the time of a prediction."""
+_MOST_WORK = 2e7
+"""Rounds × rows × classes: a few seconds."""
+_STRIDE, _PATIENCE = 5, 10
+"""In rounds: how often the held-out loss is measured, and how long it may stand still."""
+_LEAST_FALL = 1e-3
+"""As a share of the held-out loss, which is more than a stride's worth of trees costs to serve."""
+_CLEAR_FALL = 10.0
+"""Divided by the rows, a smaller share that a large set can still tell from noise."""
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    forest: Forest
+    by_split: list[Forest]
+    """Each knows only the training rows of its split."""
+    held_out: Floats
+    """The training rows' logits, in the shape of `Forest.logits`. One that no split tests has the prior's."""
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, held_out=self.held_out[:, rows])
+
+
+def cross_fit(data: TrainingRows) -> CrossFitted:
+    sample = np.sort(data.shuffled[: data.affordable_rows(_MOST_ROWS)])
+    supervision, splits = data.supervision.take(sample), data.supervision.splits(data.seed)
+    classes, bins = len(supervision.classes), Bins(data.rows[sample])
+    truth = (supervision.labels == np.arange(classes)[:, None]).astype(np.float32)
+    start = np.log(data.supervision.class_sizes + 1e-3 * data.supervision.weights.mean())
+    truth, start = (truth[1:], start[1:] - start[0]) if classes == 2 else (truth, start - start.mean())
+    rngs, tests = np.random.default_rng(data.seed).spawn(len(splits)), [each.test[sample] for each in splits]
+    boosters = [
+        Booster(bins, truth, supervision.weights, split.train[sample], start, rng)
+        for split, rng in zip(splits, rngs, strict=True)
+    ]
+
+    def stride(index: int) -> float:
+        """The summed loss on the booster's test rows, after some more rounds."""
+        booster, test = boosters[index], tests[index]
+        for _ in range(_STRIDE):
+            booster.grow()
+        probabilities, is_true = probabilities_of(booster.logits[:, test]), truth[:, test]
+        of_label = (
+            (probabilities * is_true).sum(axis=0) if classes > 2 else np.abs(1 - is_true - probabilities)[0]
+        )
+        return float(-np.log(of_label + 1e-7) @ supervision.weights[test])
+
+    least, kept, least_fall = np.inf, 0, min(_LEAST_FALL, _CLEAR_FALL / len(sample))
+    for rounds in range(_STRIDE, int(np.clip(_MOST_WORK / truth.size, 20, _MOST_ROUNDS)) + 1, _STRIDE):
+        if (loss := sum(resources.spread(stride, range(len(splits))))) < least * (1 - least_fall):
+            least, kept = loss, rounds
+        elif rounds >= kept + _PATIENCE:
+            break
+
+    # An average of boosters starts to overfit later than each does.
+    kept += _STRIDE
+    forest_of = partial(_forest_of, bins, start)
+    by_split = [forest_of(each.trees[:kept], 1) for each in boosters]
+    held_out = np.repeat(start[:, None], len(data.rows), axis=1)
+    tested = resources.spread(lambda at: by_split[at].logits(data.rows[splits[at].test]), range(len(splits)))
+    for split, logits in zip(splits, tested, strict=True):
+        held_out[:, split.test] = logits
+    trees = [tree for each in boosters for tree in each.trees[:kept]]
+    return CrossFitted(forest_of(trees, 1 / len(boosters)), by_split, held_out)
+
+
+def _forest_of(bins: Bins, start: Floats, trees: list[Tree], share: float) -> Forest:
+    def threshold(column: int, cut: int) -> float:
+        """A cut above the last bin, which a tree with nothing left to ask may make, sends every row left."""
+        return float(each[cut] if cut < len(each := bins.thresholds[column]) else np.finfo(float).max)
+
+    thresholds = [list(map(threshold, tree.columns, tree.cuts)) for tree in trees]
+    leaves = np.round(np.array([tree.leaves for tree in trees], float) * (share / LEAF_STEP)) * LEAF_STEP
+    return Forest(
+        np.array([tree.columns for tree in trees], float).T, np.transpose(thresholds), leaves, start
+    )
