@@ -7,8 +7,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 run: .venv/service
 	$(BIN)/twinserve serve
 
+# The tests start hundreds of processes, which must not each compile the source. Many of them mostly wait.
 test: .venv/dev
-	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
+	$(BIN)/python -m compileall -q app core benchmarks
+	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -22,6 +24,7 @@ format: .venv/dev
 
 # For example: make bench NAME=accuracy DATA=../data
 bench: .venv/dev
+	$(INSTALL) '.[bench]'
 	$(BIN)/python -m benchmarks.$(NAME) --data $(DATA)
 
 $(BIN)/python:

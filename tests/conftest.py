@@ -1,5 +1,7 @@
 """Data, databases and real server processes for every test."""
 
+import signal
+
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -7,6 +9,9 @@ from hypothesis import settings
 from benchmarks.server import Service
 from tests.postgres import Postgres, find_binaries, skip_unless
 from tests.samples import DATA
+
+# A shell ignores SIGINT in a background job, and the servers would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
