@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from core.evaluation.supervision import Supervision
+from core.tables.schema import TEXT
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -64,3 +65,32 @@ def customers(count=300):
     for place, name in enumerate(["spent", "town", "joined"]):
         frame.loc[place + 5 :: 25, name] = None
     return frame
+
+
+def orders(count, seed=0):
+    """The label depends on a shop among 200, a word in a note, an amount, and each month in each town."""
+    rule, rng = np.random.default_rng(99), np.random.default_rng(seed)
+    shop, month, town = rng.zipf(1.2, count) % 200, rng.integers(1, 13, count), rng.integers(0, 8, count)
+    amount, is_urgent = rng.normal(size=count), rng.random(count) < 0.3
+    logits = rule.normal(size=200)[shop] + rule.normal(size=(13, 8))[month, town] + amount + 2 * is_urgent
+    words = rng.choice(["box", "blue", "gate", "call", "leave", "door", "after", "noon"], (count, 6))
+    return pd.DataFrame(
+        {
+            "shop": [f"Shop {each}" for each in shop],
+            "note": [
+                " ".join([*each, "urgent" if urgent else "sooner"])
+                for each, urgent in zip(words, is_urgent, strict=True)
+            ],
+            "month": month,
+            "town": np.array(["Köln", "Gießen", "New York", "hid", "hId", "3.5", "7", "Oslo"])[town],
+            "amount": amount.round(3),
+            "noise": rng.normal(size=count).round(3),
+            "y": (logits + rng.logistic(size=count) > 0.5).astype(int),
+        }
+    )
+
+
+def with_text(table, name):
+    """With that column marked as text, as an upload would."""
+    at = table.schema.get_field_index(name)
+    return table.set_column(at, table.field(at).with_metadata(TEXT), table[at])
