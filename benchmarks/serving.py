@@ -25,7 +25,11 @@ from benchmarks.server import COMMAND, Api, Service, eventually, free_port, pinn
 
 _KEY = "benchmark"
 _ROOT = Path(__file__).parents[1]
-_PEERS = {"kserve": ["kserve"], "mlserver": ["mlserver", "uvloop==0.21.0"]}
+_PEERS = {
+    "kserve": ["kserve"],
+    "kserve_catboost": ["kserve", "catboost"],
+    "mlserver": ["mlserver", "uvloop==0.21.0"],
+}
 _CORE_NEEDS = ["scikit-learn", "osqp", "clarabel", "pyarrow", "safetensors"]
 _JSON = {"Content-Type": "application/json"}
 _ROWS = synthetic(100_000)[0].round(4)
@@ -49,7 +53,7 @@ def with_model(command: Path = COMMAND) -> Iterator[Api]:
 
 
 @contextmanager
-def _peer(name: str, artifact: Path) -> Iterator[str]:
+def peer_server(name: str, artifact: Path) -> Iterator[str]:
     """Each peer has an environment of its own, made on first use. Yields its address."""
     environment = Path(os.environ.get("PEER_ENVIRONMENTS", _ROOT / ".venv")) / name
     if not environment.exists():
@@ -129,7 +133,9 @@ def peers(_: Path) -> Iterator[Row]:
         api = stack.enter_context(with_model())
         artifact = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "model"
         artifact.write_bytes(api.get("/models/numbers/artifact").content)
-        kserve, mlserver = (stack.enter_context(_peer(name, artifact)) for name in _PEERS)
+        kserve, mlserver = (
+            stack.enter_context(peer_server(name, artifact)) for name in ("kserve", "mlserver")
+        )
         yield "Request", "Server", "A second", "Median", "p99", "÷ best peer"
         for count in (1, 1000):
             targets = {

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +11,8 @@ from typing import Any
 
 import hpelm
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import peers
@@ -18,6 +21,9 @@ from benchmarks.harness import Row, main, side_by_side
 from core import CWTELM, FCWTELM, RTELM, TwinKSOCP
 from core.estimators.base import PlaneClassifier
 from core.estimators.catalogue import ALGORITHMS
+from core.tables.schema import TEXT
+from core.training import pipeline
+from core.training.examples import examples_of
 
 _FIXED: dict[str, Any] = {
     "scaling": "robust",
@@ -149,5 +155,33 @@ def million(_: Path) -> Iterator[Row]:
         yield f"{rows:,}", *(f"{each:.2f}" for each in seconds), f"{peak / 2**20:,.0f}"
 
 
+def mixed(_: Path) -> Iterator[Row]:
+    """Default training, with metrics, on 10 numbers, a category of 100,000 values and 8 words of text."""
+    yield "Rows", "Seconds", "MiB beyond the table", "Reported AUC"
+    for rows in (100_000, 1_000_000):
+        rng = np.random.default_rng(0)
+        numbers, shops, words = (
+            rng.normal(size=(10, rows)),
+            rng.integers(0, 100_000, rows),
+            rng.zipf(1.3, (8, rows)) % 20_000,
+        )
+        logits = numbers[0] + rng.normal(size=100_000)[shops] + rng.normal(0, 0.4, 20_000)[words].sum(axis=0)
+        columns = {f"x{at}": each for at, each in enumerate(numbers)} | {
+            "shop": pa.array(shops).cast(pa.string())
+        }
+        table = pa.table(columns | {"y": logits + rng.logistic(size=rows) > np.median(logits)}).append_column(
+            pa.field("note", pa.string(), metadata=TEXT),
+            pc.binary_join_element_wise(*(pa.array(each * 7919).cast(pa.string()) for each in words), " "),
+        )
+        examples, started = examples_of(table, "y"), time.perf_counter()
+        trained = pipeline.train(CWTELM(), examples)
+        seconds = time.perf_counter() - started
+        tracemalloc.start()
+        pipeline.train(CWTELM(), examples)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        yield f"{rows:,}", f"{seconds:.1f}", f"{peak / 2**20:,.0f}", f"{trained.metrics.roc_auc:.3f}"
+
+
 if __name__ == "__main__":
-    main(magic, algorithms, solvers, cones, tuned, million)
+    main(magic, algorithms, solvers, cones, tuned, million, mixed)

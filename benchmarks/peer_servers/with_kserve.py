@@ -30,8 +30,12 @@ class Loopback(uvicorn.Config):
         super().__init__(*args, **kwargs)
 
 
-if __name__ == "__main__":
+def serve(model: kserve.Model, port: int) -> None:
     uvicorn.Config = Loopback  # type: ignore[misc]
-    server = kserve.ModelServer(http_port=int(sys.argv[2]), enable_grpc=False, enable_latency_logging=False)
+    server = kserve.ModelServer(http_port=port, enable_grpc=False, enable_latency_logging=False)
     logging.disable(logging.INFO)
-    server.start([Peer(sys.argv[1])])
+    server.start([model])
+
+
+if __name__ == "__main__":
+    serve(Peer(sys.argv[1]), int(sys.argv[2]))
