@@ -88,7 +88,7 @@ class LayerKind(ABC):
     stores: type[Nodes]
     is_random: bool = True
     """Whether a few nodes foretell how many would do. The search tries such a layer small, then grows it."""
-    learns_from_labels: ClassVar[bool] = False
+    learns_from_labels: bool = False
     """Such a layer must fit on `data.splits[0].train` alone. The test rows then rank and calibrate it."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ LAYERS: dict[str, LayerKind] = {
     "greedy": Greedy(),
     "trees": WithTrees(Empty()),
 }
-COMBINED = {name: f"{name}+trees" for name in ("linear", "sigmoid", "sparse", "rbf")}
+COMBINED = {name: f"{name}+trees" for name in ("linear", "sigmoid", "sparse", "rbf", "greedy")}
 """For each layer that can be combined with trees, the name of the two together."""
 LAYERS |= {both: WithTrees(LAYERS[name]) for name, both in COMBINED.items()}
 

@@ -19,6 +19,8 @@ from core.layers.sparse import MOST_INPUTS
 from core.layers.training_rows import TrainingRows
 from core.linalg import Cholesky
 
+_LEAST_ROWS = 20_000
+"""With fewer, the trees find all that it would. With more, they run out of rounds before narrow steps do."""
 _MOST_ROWS = 30_000
 """A hundred for each node of the largest default layer. The planes are still fitted to all rows."""
 _ROUNDS = 12
@@ -55,8 +57,7 @@ class Greedy(LayerKind):
         return _grow(scaler(data.rows[rows]), supervision.labels, supervision.weights, config.nodes, rng)
 
     def suits(self, rows: int, columns: int) -> bool:
-        """Wherever it would help, the trees help more."""
-        return False
+        return rows > _LEAST_ROWS
 
 
 def _grow(rows: Floats, labels: Ints, weights: Floats, nodes: int, rng: np.random.Generator) -> Layer:

@@ -24,6 +24,7 @@ class WithTrees(LayerKind):
 
     def __init__(self, base: LayerKind) -> None:
         self.base, self.stores, self.is_random = base, base.stores, base.is_random
+        self.learns_from_labels = base.learns_from_labels
 
     def configure(
         self, given: LayerConfig, sharpness: float, data: TrainingRows, scaler: Scaler
