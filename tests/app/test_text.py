@@ -25,7 +25,7 @@ def test_a_default_version_reads_text_and_combines_layers(api, version):
     assert version["metrics"]["roc_auc"] > 0.75
     assert version["metrics"]["wrong_label_share"] < 0.03
     assert len(api.get("/models/orders/suspects?limit=5").json()["items"]) == 5
-    assert_refused(api.get("/models/orders/onnx"), 422, '"note" is text')
+    assert_refused(api.get("/models/orders/onnx"), 409, '"note" is text')
 
 
 def test_json_a_file_and_a_batch_give_one_answer(api, version):

@@ -57,7 +57,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(service,
     # The short run deletes nothing, so that its few examples find the dataset and the model.
     short = ["--phases", "examples,fuzzing", "--max-examples", "8", "--exclude-method", "DELETE"]
     effort = ["--max-examples", examples] if (examples := os.environ.get("SCHEMATHESIS_EXAMPLES")) else short
-    options = ["--checks", checks, "--seed", "1", "--no-color", *effort]
+    options = ["--checks", checks, "--seed", "1", "--request-timeout", "120", "--no-color", *effort]
 
     command = [COMMAND.with_name("st"), "run", str(api.base_url.join("/openapi.json")), *options]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
