@@ -1,6 +1,8 @@
 """Data, databases and real server processes for every test."""
 
+import os
 import signal
+import zlib
 
 import pandas as pd
 import pytest
@@ -15,6 +17,30 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+DATABASES = ("sqlite", "postgres")
+ALWAYS_ON_BOTH = ("test_stored_data.py", "test_migrations.py", "test_overload.py", "test_outages.py")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that can take either database gets one, chosen by its name, unless BOTH_DATABASES is set."""
+
+    def database_of(item):
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        return params.get("service") or params.get("api")
+
+    offered = {(item.path, item.originalname, database_of(item)) for item in items}
+
+    def is_spare(item):
+        chosen = DATABASES[zlib.crc32(item.originalname.encode()) % 2]
+        is_other = database_of(item) in set(DATABASES) - {chosen}
+        return is_other and (item.path, item.originalname, chosen) in offered
+
+    if not os.environ.get("BOTH_DATABASES"):
+        spare = {item for item in items if is_spare(item) and item.path.name not in ALWAYS_ON_BOTH}
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 @pytest.fixture(scope="session")
