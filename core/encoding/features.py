@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from core.arrays import Floats
 from core.tables.cells import categories
-from core.tables.cells.dates import DateFormat, iso_seconds
+from core.tables.cells.dates import DateFormat, sure_seconds
 from core.tables.cells.numbers import NumberFormat
 from core.tables.cells.plain import PLAIN
 from core.tables.cells.tally import Tally
@@ -74,7 +74,7 @@ class DateFeature(NumberFeature):
 
     def read_plain(self, cells: Sequence[Any]) -> Sequence[float] | None:
         seconds = [
-            math.nan if cell is None else iso_seconds(cell) if type(cell) is str else None for cell in cells
+            math.nan if cell is None else sure_seconds(cell) if type(cell) is str else None for cell in cells
         ]
         return None if None in seconds else seconds  # type: ignore[return-value]
 

@@ -102,3 +102,13 @@ def test_tables_objects_and_arrays_give_the_same_matrix(records, names):
 def test_a_bad_row_is_named(row, message):
     with pytest.raises(DataError, match=message):
         encode(fit(TABLE), [[1, "a"], row])
+
+
+def test_a_date_takes_the_quick_route_only_if_no_order_could_change_it():
+    encoder = fit(pa.table({"day": [datetime(1970, 1, day) for day in range(1, 22)]}))
+
+    assert encoder.read_plain_rows([["Feb-1970"], ["9 Jan 1970"]]).ravel().tolist() == [
+        31 * 86_400,
+        8 * 86_400,
+    ]
+    assert encoder.read_plain_rows([["13/01/1970"]]) is None

@@ -152,6 +152,16 @@ def iso_seconds(text: str) -> float | None:
     return None
 
 
+def sure_seconds(text: str) -> float | None:
+    """None unless it is a date with a full year that every order reads alike, such as Mar-2018."""
+    if (seconds := iso_seconds(text)) is not None:
+        return seconds
+    reading, *others = {_read(text, order) for order in ("dmy", "mdy", "ymd")}
+    if others or not reading or not 100 <= reading[0] < 9999:
+        return None
+    return datetime(*reading[:3], tzinfo=UTC).timestamp() + reading[3]
+
+
 def from_serial(days: str | float) -> str:
     """A spreadsheet's count of days, in ISO 8601."""
     return (_SERIAL_ZERO + timedelta(seconds=round(86_400 * float(days)))).isoformat()
