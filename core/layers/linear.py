@@ -24,7 +24,7 @@ class IdentityNodes(Nodes):
 
 
 class Linear(LayerKind):
-    stores = IdentityNodes
+    stores: type[Nodes] = IdentityNodes
     is_random = False
 
     def configure(

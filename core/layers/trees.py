@@ -12,6 +12,7 @@ from core.arrays import Floats
 from core.graph import Graph
 from core.layers.base import Layer, LayerConfig, LayerKind, Nodes
 from core.layers.cross_fitting import cross_fit
+from core.layers.linear import Linear
 from core.layers.scaling import Scaler
 from core.layers.training_rows import TrainingRows
 
@@ -53,16 +54,10 @@ class NoNodes(Nodes):
         return graph.columns(rows, [])
 
 
-class Empty(LayerKind):
-    """The base of the layer that has only trees."""
+class Empty(Linear):
+    """The base of the layer that has only trees. Like the linear layer, it has nothing to configure."""
 
     stores = NoNodes
-    is_random = False
-
-    def configure(
-        self, given: LayerConfig, sharpness: float, data: TrainingRows, scaler: Scaler
-    ) -> LayerConfig:
-        return replace(given, nodes=None, gain=None, gamma=None)
 
     def fit(self, config: LayerConfig, data: TrainingRows, scaler: Scaler, rng: np.random.Generator) -> Layer:
         return Layer(NoNodes(), 1)

@@ -1,7 +1,7 @@
 """From examples to a model, with metrics that can be believed."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,7 +59,7 @@ def train(
     estimator: PlaneClassifier,
     examples: Examples,
     report: Report = lambda *_: None,
-    measured: list[tuple[Split, PlaneClassifier]] | None = None,
+    measured: Sequence[tuple[Split, PlaneClassifier]] = (),
 ) -> Trained:
     """Fit to all rows, and measure on splits. `measured` names them, each with the estimator to fit on it.
 
@@ -72,13 +72,13 @@ def train(
     if not folds and not measured:
         splits = examples.supervision.splits(estimator.random_state or 0, enough_rows=HELD_OUT_ROWS)
         measured = [(split, estimator) for split in splits]
-    for done, (split, its_estimator) in enumerate(measured or (), start=1):
-        report("measuring", done, len(measured or ()) + 2)
+    for done, (split, its_estimator) in enumerate(measured, start=1):
+        report("measuring", done, len(measured) + 2)
         folds.append(
             _fold_of(fit(its_estimator, examples.take(split.train)).model, examples.take(split.test))
         )
 
-    report("measuring", len(measured or ()) + 1, len(measured or ()) + 2)
+    report("measuring", len(measured) + 1, len(measured) + 2)
     held_out = HeldOut.pooled(each.held_out() for each in folds)
     sample = np.random.default_rng(0).permutation(len(examples.labels))[:_CHARTED_ROWS]
     rows = fitted.model.encoder.encode_table(examples.features.take(sample))
