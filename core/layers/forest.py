@@ -14,8 +14,8 @@ from core.graph import Graph
 
 LEAF_STEP = 2.0**-14
 """Leaves are multiples of this, so that float32 adds them up exactly, in any order."""
-_BLOCK_LEAVES = 2**17
-"""So many look-ups at a time stay in the cache."""
+_BLOCK_ROWS, _BLOCK_LEAVES = 5000, 2**17
+"""So many rows' answers, and so many look-ups at a time, stay in the cache."""
 _FEW_ROWS = 128
 """With fewer, a call for each column would cost more than copying the column for each of its questions."""
 
@@ -31,15 +31,10 @@ class Forest:
 
     def logits(self, rows: Floats) -> Floats:
         """A row for each class that has a logit, and a column for each of these unscaled rows."""
-        trees, leaves, classes = self.leaves.shape
-        offsets = np.arange(trees)[:, None] * leaves
-        found, size = np.empty((classes, len(rows))), max(_BLOCK_LEAVES // (trees * classes), 16)
-        for start in range(0, len(rows), 4096):
-            reached, part = self._leaves_of(rows[start : start + 4096]), found[:, start : start + 4096]
-            for at in range(0, reached.shape[1], size):
-                values = self._table.take(reached[:, at : at + size] + offsets, axis=0, mode="clip")
-                part[:, at : at + size] = (self._ones @ values.reshape(trees, -1)).reshape(-1, classes).T
-        return found + self.start[:, None]
+        found = np.repeat(self.start[:, None], len(rows), axis=1)
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            found[:, start : start + _BLOCK_ROWS] += self._sums(rows[start : start + _BLOCK_ROWS]).T
+        return found
 
     def export(self, graph: Graph, rows: str) -> str:
         """`logits`, transposed, as ONNX operators."""
@@ -51,21 +46,30 @@ class Forest:
         values = graph("Gather", self._table.astype(float), graph.as_indices(reached), axis=0)
         return graph("Add", graph("ReduceSum", values, [1], keepdims=0), self.start)
 
-    def _leaves_of(self, rows: Floats) -> NDArray[np.uint8]:
-        """For each tree and row."""
-        columns, thresholds, by_level, spans = self._questions
+    def _sums(self, rows: Floats) -> Floats:
+        """Of the leaves that each row reaches."""
+        (trees, _, classes), answers, by_level = self.leaves.shape, self._answers(rows), self._questions[2]
+        sums, size = np.zeros(len(rows) * classes, np.float32), max(_BLOCK_LEAVES // (len(rows) * classes), 1)
+        for block in (slice(start, start + size) for start in range(0, trees, size)):
+            reached = answers[by_level[-1, block]]
+            for level in by_level[-2::-1, block]:
+                reached += reached
+                reached += answers[level]
+            values = self._table.take(reached + self._offsets[block], axis=0, mode="clip")
+            sums += self._ones[block] @ values.reshape(len(values), -1)
+        return sums.reshape(-1, classes)
+
+    def _answers(self, rows: Floats) -> NDArray[np.uint8]:
+        """For each distinct question and row."""
+        columns, thresholds, _, spans = self._questions
         if len(rows) < _FEW_ROWS:
             answers = rows.T[columns] > thresholds
         else:
             answers = np.empty((len(columns), len(rows)), bool)
             for column, span in spans:
                 np.greater(np.ascontiguousarray(rows[:, column]), thresholds[span], out=answers[span])
-        bits = answers.view(np.uint8)
-        reached: NDArray[np.uint8] = bits[by_level[-1]]
-        for level in by_level[-2::-1]:
-            reached += reached
-            reached += bits[level]
-        return reached
+        bits: NDArray[np.uint8] = answers.view(np.uint8)
+        return bits
 
     @cached_property
     def _questions(self) -> tuple[Ints, Floats, Ints, list[tuple[int, slice]]]:
@@ -80,6 +84,12 @@ class Forest:
     @cached_property
     def _table(self) -> Floats:
         return self.leaves.reshape(-1, self.leaves.shape[2]).astype(np.float32)
+
+    @cached_property
+    def _offsets(self) -> NDArray[np.unsignedinteger]:
+        """Of each tree in the table. The narrower they are, the sooner they are added."""
+        trees, leaves, _ = self.leaves.shape
+        return (np.arange(trees)[:, None] * leaves).astype(np.min_scalar_type(trees * leaves))
 
     @cached_property
     def _ones(self) -> Floats:

@@ -13,8 +13,8 @@ from core.encoding.encoder import Encoder
 from core.models.predictor import Predictor
 from core.tables.labels import Label
 
-_BLOCK_CELLS = 2**16
-"""Half a megabyte of the matrix at a time, which stays in the cache until the predictor reads it."""
+_BLOCK_CELLS = 2**17
+"""A megabyte of the matrix at a time, which stays in the cache until the predictor reads it."""
 
 
 @dataclass(frozen=True)
