@@ -23,7 +23,7 @@ def most_nodes(rows: int, grams: float) -> int:
 
 def most_nodes_beside_trees(classes: int) -> int:
     """Trees supply much of the detail that a wide layer is for. More classes have more boundary to trace."""
-    return 2 * LEAST_NODES * (1 + (classes - 2) // 4)
+    return LEAST_NODES * (1 + (classes - 1) // 2)
 
 
 def affords_settings(rows: int, width: int, classes: int) -> bool:
