@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, Mask
 from core.graph import Graph
 from core.layers.forest import class_logits
 from core.models.calibration import Calibration
@@ -17,7 +17,7 @@ RuleName = Literal["calibrated", "nearest"]
 
 _BLOCK_VALUES = 2**17
 """A megabyte of the planes' values at a time, since a pairwise model may have thousands of planes."""
-_SINGLE_FROM = 48
+_SHORTCUTS_FROM = 48
 """With fewer rows, the calls cost more than the arithmetic."""
 _ROUNDING = 2.0**-22
 """Four times the rounding of one float32 operation."""
@@ -36,18 +36,17 @@ class Predictor:
         return self._decide_scaled(self.scorer.scaler(rows), self.scorer.tree_logits(rows))
 
     def labels(self, rows: Floats) -> Ints:
-        """Each row's class. Many rows go through float32, and any that it leaves in doubt through float64."""
-        if len(rows) < _SINGLE_FROM or self._safe_lead is None:
-            return self._exact_labels(rows)
-        scaled = self.scorer.scaler(rows, np.float32)
-        decisions = np.ascontiguousarray(self._decide_scaled(scaled, self.scorer.tree_logits(rows))[0].T)
-        is_contender = decisions >= decisions.max(axis=0) - self._safe_lead
-        labels: Ints = np.arange(len(decisions)) @ is_contender
-        is_doubtful = is_contender.sum(axis=0) != 1
-        if self.scorer.scaler.amplitude is None and np.abs(scaled).max() > _FARTHEST:
-            is_doubtful |= np.abs(scaled).max(axis=1) > _FARTHEST
-        if is_doubtful.any():
-            labels[is_doubtful] = self._exact_labels(rows[is_doubtful])
+        """Each row's class, by the cheapest means that is sure of it: the trees, float32 or float64."""
+        trees = self.scorer.tree_logits(rows)
+        if len(rows) < _SHORTCUTS_FROM or self.rule == "nearest":
+            return self._exact_labels(rows, trees)
+        if trees is None:
+            return self._rounded_labels(rows, None)
+        # The link is bounded, so the planes cannot overturn a lead that is wider than it.
+        calibration = self.calibration
+        decisions = calibration.trees_weight * class_logits(trees) + calibration.biases
+        labels, is_open = _leaders(decisions + calibration.decision_offsets, np.ptp(calibration.heights))
+        labels[is_open] = self._rounded_labels(rows[is_open], trees[:, is_open])
         return labels
 
     def labels_and_probabilities(self, rows: Floats) -> tuple[Ints, Floats]:
@@ -62,8 +61,20 @@ class Predictor:
             return nearest, logits
         return graph("Add", logits, self.calibration.decision_offsets), logits
 
-    def _exact_labels(self, rows: Floats) -> Ints:
-        labels: Ints = self.decide(rows)[0].argmax(axis=1)
+    def _rounded_labels(self, rows: Floats, trees: Floats | None) -> Ints:
+        """The rows go through float32, and any that it leaves in doubt through float64."""
+        if len(rows) < _SHORTCUTS_FROM or self._safe_lead is None:
+            return self._exact_labels(rows, trees)
+        scaled = self.scorer.scaler(rows, np.float32)
+        labels, is_open = _leaders(self._decide_scaled(scaled, trees)[0], self._safe_lead)
+        if self.scorer.scaler.amplitude is None and np.abs(scaled).max() > _FARTHEST:
+            is_open |= np.abs(scaled).max(axis=1) > _FARTHEST
+        if is_open.any():
+            labels[is_open] = self._exact_labels(rows[is_open], None if trees is None else trees[:, is_open])
+        return labels
+
+    def _exact_labels(self, rows: Floats, trees: Floats | None) -> Ints:
+        labels: Ints = self._decide_scaled(self.scorer.scaler(rows), trees)[0].argmax(axis=1)
         return labels
 
     def _decide_scaled(self, scaled: Floats, trees: Floats | None) -> tuple[Floats, Floats]:
@@ -90,8 +101,15 @@ class Predictor:
         scaler = self.scorer.scaler
         extents = np.full(len(scaler.centre), _FARTHEST) if scaler.amplitude is None else scaler.amplitude
         node_errors = self.scorer.nodes.rounding_errors(extents)
-        if self.rule == "nearest" or node_errors is None or scaler.is_identity:
+        if node_errors is None or scaler.is_identity:
             return None
         plane_error = _ROUNDING * np.linalg.norm(self.scorer.node_weights * node_errors, axis=1).max()
         # A lead is the difference of two scores, and a score of up to two planes.
         return float(4 * self.calibration.slopes.max() * plane_error)
+
+
+def _leaders(decisions: Floats, lead: float) -> tuple[Ints, Mask]:
+    """Each row's class, and the rows where none leads by more than `lead`, whose class is left undefined."""
+    by_class = np.ascontiguousarray(decisions.T)
+    is_contender = by_class >= by_class.max(axis=0) - lead
+    return np.arange(len(by_class)) @ is_contender, is_contender.sum(axis=0) != 1

@@ -24,3 +24,14 @@ def test_rows_on_the_boundary_get_the_same_label_alone_and_among_many(estimator,
         is_near = (exact(middle) == exact(near))[:, None]
         near, far = np.where(is_near, middle, near), np.where(is_near, far, middle)
     np.testing.assert_array_equal(predictor.labels(np.vstack(steps)), exact(np.vstack(steps)))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_labels_that_the_trees_settle_alone_are_those_of_the_whole_model(classes, metric):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(9000, 4))
+    labels = np.digitize(rows[:, 0] + rng.normal(0, 0.5, 9000), [0.5, 1.2][: classes - 1])
+    fitted = CWTELM(layer="rbf+trees", nodes=20, metric=metric).fit(rows[:1000], labels[:1000])
+
+    np.testing.assert_array_equal(fitted.predict(rows), fitted.predictor_.decide(rows)[0].argmax(axis=1))
