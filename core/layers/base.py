@@ -104,6 +104,9 @@ class LayerKind(ABC):
     def fit(self, config: LayerConfig, data: TrainingRows, scaler: Scaler, rng: np.random.Generator) -> Layer:
         """From a configuration that `configure` would leave as it is."""
 
+    def prepare(self, data: TrainingRows) -> None:  # noqa: B027 - most layers share nothing
+        """Make what its configurations share, before several are fitted side by side."""
+
     def suits(self, rows: int, columns: int) -> bool:
         """Whether to try it when the user names no layer."""
         return True

@@ -19,6 +19,7 @@ LAYERS: dict[str, LayerKind] = {
 COMBINED = {name: f"{name}+trees" for name in ("linear", "sigmoid", "sparse", "rbf", "greedy")}
 """For each layer that can be combined with trees, the name of the two together."""
 LAYERS |= {both: WithTrees(LAYERS[name]) for name, both in COMBINED.items()}
+WITH_TREES = {"trees", *COMBINED.values()}
 
 LEADING_LAYER = "rbf"
 """The search chooses the scaling with this one, since a distance is the most sensitive to it."""

@@ -36,6 +36,9 @@ class WithTrees(LayerKind):
         layer, trees = self.base.fit(config, data, scaler, rng), data.once(cross_fit)
         return replace(layer, width=layer.width + len(trees.held_out), trees=trees)
 
+    def prepare(self, data: TrainingRows) -> None:
+        data.once(cross_fit)
+
     def suits(self, rows: int, columns: int) -> bool:
         return rows >= _LEAST_ROWS
 

@@ -10,11 +10,9 @@ from core.arrays import Floats, Ints
 from core.evaluation.splitters import Split
 from core.layers import least_squares
 from core.layers.base import LayerConfig
-from core.layers.catalogue import COMBINED, LAYERS, LEADING_LAYER
-from core.layers.cross_fitting import cross_fit
+from core.layers.catalogue import COMBINED, LAYERS, LEADING_LAYER, WITH_TREES
 from core.layers.factory import LayerFactory
 from core.layers.scaling import ScalingName
-from core.layers.trees import WithTrees
 from core.tuning import effort
 
 _SCREENING_ROWS = 2000
@@ -58,8 +56,8 @@ class LayerSearch:
     ) -> None:
         self._factory, self._data, self._given = factory, factory.data, given
         # Trees are added last, to the layer that does best without them.
-        self._adds_trees = len(layers) > 1 and "trees" in layers
-        self._layers = [each for each in layers if not (self._adds_trees and each.endswith("trees"))]
+        self._adds_trees = len(layers) > 1 and not WITH_TREES.isdisjoint(layers)
+        self._layers = [each for each in layers if not (self._adds_trees and each in WITH_TREES)]
         if self._adds_trees:
             most_nodes = min(most_nodes, effort.most_nodes_beside_trees(len(self._data.supervision.classes)))
         self._metric_weights, self._most_nodes = metric_weights, most_nodes
@@ -177,8 +175,6 @@ class LayerSearch:
             return least_squares.best_ridge(hidden, self._splits, weights, self._ridges)
 
         fresh = [config for config in dict.fromkeys(configs) if config not in self._scores]
-        # What layers share is made first, with all the threads, and not by several candidates at once.
         for config in fresh:
-            if isinstance(LAYERS[config.layer or ""], WithTrees):
-                self._data.once(cross_fit)
+            LAYERS[config.layer or ""].prepare(self._data)
         self._scores |= zip(fresh, resources.spread(score, fresh), strict=True)
