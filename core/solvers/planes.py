@@ -21,6 +21,7 @@ _MOST_PLANE_ROWS = 60_000
 steps, each with a Gram matrix for each plane, and the layer's search costs as much as one of 200,000 rows."""
 _CHEAP_STEP_WORK = 5e10
 """Planes × rows × nodes²: about half a second a step, where the search of a narrow layer takes seconds."""
+_FEW_PLANES = 2
 
 
 def solve(
@@ -72,9 +73,13 @@ def _primal(
     # L-BFGS goes on until it has cost about as much as the Newton steps that would replace it.
     cheap_steps = min(20 + hidden.width // 4, max_iter // 2)
     descents = lbfgs.descend(objective, hidden, tol, cheap_steps, start, aim)
-    for index, so_far in enumerate(descents):
-        if not so_far.converged:
-            steps_left = max_iter + 1 - len(so_far.path)
-            rest = newton.descend(objective.select([index]), hidden, so_far.plane, tol, steps_left)
-            descents[index] = so_far.then(rest)
-    return descents
+
+    def finish(index: int) -> Descent:
+        if (so_far := descents[index]).converged:
+            return so_far
+        steps_left = max_iter + 1 - len(so_far.path)
+        return so_far.then(newton.descend(objective.select([index]), hidden, so_far.plane, tol, steps_left))
+
+    # A few planes leave the threads to the blocks of H.
+    spread = resources.spread if sum(not each.converged for each in descents) > _FEW_PLANES else map
+    return list(spread(finish, range(len(descents))))
