@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 DEFAULT_MEMORY_BUDGET = 2 * 2**30
-"""Nearly enough to keep the hidden matrix of a million rows and 500 nodes."""
+"""Enough to keep the hidden matrix of a million rows and 200 nodes."""
 
 _budget = ContextVar("budget", default=DEFAULT_MEMORY_BUDGET)
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)

@@ -43,6 +43,8 @@ _THREADED_FROM = 3000
 """Rows × classes. Below it, threads would mostly wait for the interpreter's lock."""
 _SINGLE_TOL = 1e-6
 """The least `tol` that float32 can honour."""
+_CACHED_SHARE = 0.8
+"""Of the memory budget. The allocator keeps about the rest, of what earlier steps have freed."""
 NOT_CONVERGED = 'The solver did not converge. Raise max_iter, tol or ridge, or use scaling="robust".'
 
 
@@ -218,7 +220,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     ) -> tuple[Trial, PlainFit]:
         rows, classes = len(factory.data.rows), len(factory.data.supervision.classes)
         layer, splits = factory.layer(config), factory.splits(config)
-        cache_bytes = resources.budget() - self._working_bytes(rows, layer.width, classes)
+        # The encoder made the rows within the same budget.
+        held = self._working_bytes(rows, layer.width, classes) + factory.data.rows.nbytes
+        cache_bytes = int(_CACHED_SHARE * resources.budget()) - held
         precision: Precision = "double" if self.tol < _SINGLE_TOL else "by size"
         hidden_matrix = partial(factory.hidden_matrix, config.scaling, layer, cache_bytes, precision)
         if (sample := effort.trial_rows(factory.data)) is not None:
