@@ -229,7 +229,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             splits = [Split(split.train[sample], split.test[sample]) for split in splits]
 
         settings = self._settings(given, rows)
-        if not effort.affords_settings(rows, layer.width, classes):
+        if not effort.affords_settings(rows, layer.width, classes, len(splits)):
             del settings[1:]
         while True:
             hidden = hidden_matrix(sample)

@@ -26,12 +26,12 @@ def most_nodes_beside_trees(classes: int) -> int:
     return LEAST_NODES * (1 + (classes - 1) // 2)
 
 
-def affords_settings(rows: int, width: int, classes: int) -> bool:
+def affords_settings(rows: int, width: int, classes: int, splits: int) -> bool:
     """Whether to try more than one setting of the objective, each of which is fitted on every split.
 
-    From 5,000 rows there is one split, and the layer's search costs enough to hide more work beside it.
+    From 5,000 rows, the layer's search costs enough to hide more work beside it.
     """
-    return rows * width * classes <= (5e7 if rows >= 5000 else 2e6)
+    return rows * width * classes * splits <= (5e7 if rows >= 5000 else 1e7)
 
 
 def trial_rows(data: TrainingRows) -> Ints | None:
