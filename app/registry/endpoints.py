@@ -7,8 +7,9 @@ from app.http.files import Received, Scratch, attachment, file_response
 from app.http.openapi_page import example
 from app.http.paging import Page, Paging
 from app.registry import service, transfer
+from app.registry.alias_schemas import Alias, AliasTarget
 from app.registry.references import LIVE, Reference
-from app.registry.schemas import Alias, AliasTarget, Version
+from app.registry.schemas import Version
 from app.registry.served import ModelCache
 from app.schemas import Name
 

@@ -1,10 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, computed_field
+from pydantic import ConfigDict, computed_field
 
 from app.registry.references import LIVE
-from app.schemas import Body, Name, Reply
+from app.schemas import Name, Reply
 from core.evaluation.metrics import Metrics
 from core.insights.curves import Curves
 from core.insights.drift import Baseline
@@ -69,13 +69,3 @@ class Version(Provenance):
     @property
     def live(self) -> bool:
         return LIVE in self.aliases
-
-
-class AliasTarget(Body):
-    version: Annotated[int, Field(ge=1, lt=10**9, strict=True, examples=[1])]
-
-
-class Alias(Reply):
-    model: str
-    alias: str
-    version: int

@@ -8,9 +8,10 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
+from app.registry.alias_tables import AliasRecord
 from app.registry.references import LIVE, Reference
 from app.registry.schemas import Card, Feature
-from app.registry.tables import AliasRecord, ModelRecord, VersionRecord
+from app.registry.tables import ModelRecord, VersionRecord
 from app.storage import blobs
 from app.storage.database import upsert
 from core.errors import listing, quote, unknown

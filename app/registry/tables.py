@@ -1,8 +1,9 @@
 from typing import Any
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from app.registry.alias_tables import AliasRecord
 from app.storage.database import Record, Table
 
 
@@ -13,15 +14,6 @@ class ModelRecord(Table):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
-
-
-class AliasRecord(Table):
-    __tablename__ = "aliases"
-    __table_args__ = (ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),)
-
-    model: Mapped[str] = mapped_column(primary_key=True)
-    alias: Mapped[str] = mapped_column(primary_key=True)
-    version: Mapped[int]
 
 
 class VersionRecord(Record):
