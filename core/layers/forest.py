@@ -14,7 +14,7 @@ from core.graph import Graph
 
 LEAF_STEP = 2.0**-14
 """Leaves are multiples of this, so that float32 adds them up exactly, in any order."""
-_BLOCK_ROWS, _BLOCK_LEAVES = 5000, 2**17
+_BLOCK_ROWS, _BLOCK_LEAVES = 5000, 2**18
 """So many rows' answers, and so many look-ups at a time, stay in the cache."""
 _FEW_ROWS = 128
 """With fewer, a call for each column would cost more than copying the column for each of its questions."""
@@ -48,28 +48,28 @@ class Forest:
 
     def _sums(self, rows: Floats) -> Floats:
         """Of the leaves that each row reaches."""
-        (trees, _, classes), answers, by_level = self.leaves.shape, self._answers(rows), self._questions[2]
+        (trees, _, classes), by_level = self.leaves.shape, self._questions[2]
+        answers, levels = self._answers(rows), np.arange(len(by_level), dtype=np.uint64)[:, None, None]
         sums, size = np.zeros(len(rows) * classes, np.float32), max(_BLOCK_LEAVES // (len(rows) * classes), 1)
         for block in (slice(start, start + size) for start in range(0, trees, size)):
-            reached = answers[by_level[-1, block]]
-            for level in by_level[-2::-1, block]:
-                reached += reached
-                reached += answers[level]
+            bits = answers.take(by_level[:, block], axis=0)
+            bits <<= levels
+            reached = bits.sum(axis=0).view(np.uint8)[:, : len(rows)]
             values = self._table.take(reached + self._offsets[block], axis=0, mode="clip")
             sums += self._ones[block] @ values.reshape(len(values), -1)
         return sums.reshape(-1, classes)
 
-    def _answers(self, rows: Floats) -> NDArray[np.uint8]:
-        """For each distinct question and row."""
+    def _answers(self, rows: Floats) -> NDArray[np.uint64]:
+        """For each distinct question, a byte for each row. Eight are worked on at once, as one number."""
         columns, thresholds, _, spans = self._questions
+        padded = np.zeros((len(columns), -(-len(rows) // 8)), np.uint64)
+        answers = padded.view(bool)[:, : len(rows)]
         if len(rows) < _FEW_ROWS:
-            answers = rows.T[columns] > thresholds
+            np.greater(rows.T[columns], thresholds, out=answers)
         else:
-            answers = np.empty((len(columns), len(rows)), bool)
             for column, span in spans:
                 np.greater(np.ascontiguousarray(rows[:, column]), thresholds[span], out=answers[span])
-        bits: NDArray[np.uint8] = answers.view(np.uint8)
-        return bits
+        return padded
 
     @cached_property
     def _questions(self) -> tuple[Ints, Floats, Ints, list[tuple[int, slice]]]:
