@@ -31,6 +31,7 @@ from app.registry.served import ModelCache
 from app.runtime import logs
 from app.runtime.lanes import UNANSWERED
 from app.runtime.offload import Readers, warm_up
+from app.runtime.processes import keep_freed_memory
 from app.runtime.transactions import Transactions
 from app.settings import Settings
 from app.storage import database
@@ -130,9 +131,7 @@ def _tune_process() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # The libraries' objects live for good. Searching them for garbage would pause requests for 50 ms.
     gc.freeze()
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each request's
-    # arrays would be fresh pages, and the faults would cost as much as the model.
-    bytes(24 * 2**20)
+    keep_freed_memory()
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

@@ -38,3 +38,12 @@ def work_in_background(settings: Settings) -> None:
     # A native library may crash, and a core dump would leave the data on disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     logs.configure(settings, silence_native_output=True)
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc keeps smaller ones for reuse.
+
+    Otherwise each request's arrays would be fresh pages, and the faults would cost as much as the model.
+    """
+    bytes(24 * 2**20)
