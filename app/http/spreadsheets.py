@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from fastapi import Depends, Request
 
-from core.tables.cells.plain import PLAIN
+from core.tables.cells.formulas import escaped
 
 
 def csv_of(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     for number, batch in enumerate(batches):
-        names = _as_text(pa.array(batch.schema.names)).to_pylist()
-        columns = [_as_text(each) if pa.types.is_string(each.type) else each for each in batch.columns]
+        names = escaped(pa.array(batch.schema.names)).to_pylist()
+        columns = [escaped(each) if pa.types.is_string(each.type) else each for each in batch.columns]
         sink = io.BytesIO()
         pyarrow.csv.write_csv(
             pa.table(columns, names), sink, pyarrow.csv.WriteOptions(include_header=number == 0)
@@ -33,12 +32,3 @@ async def _wants_csv(request: Request, format: Literal["json", "csv"] | None = N
 
 WantsCsv = Annotated[bool, Depends(_wants_csv)]
 CSV_TOO: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-
-
-def _as_text(texts: pa.Array) -> pa.Array:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    is_formula = pc.and_not(
-        pc.match_substring_regex(texts, r"^(\s*[-+=@]|[\t\r])"),
-        pc.match_substring_regex(texts, f"^{PLAIN.pattern}$"),
-    )
-    return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
