@@ -21,7 +21,7 @@ _RULES = [
     (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)|POST /console/key"),
     (Scope.predict, r"GET /models(/[^/]+(/versions|/drift|/importance)?)?"),
     (Scope.train, r"GET /((datasets|jobs|models|studies|console)(/.*)?)?"),
-    (Scope.train, r"POST /(datasets|train|studies|predict/batch|jobs/[^/]+/cancel)"),
+    (Scope.train, r"POST /(datasets(/[^/]+/revisions)?|train|studies|predict/batch|jobs/[^/]+/cancel)"),
     (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
 ]
 

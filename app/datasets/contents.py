@@ -1,19 +1,26 @@
-"""A dataset's contents: the uploaded bytes, from which its rows are read whenever they are needed."""
+"""A dataset's contents: the uploaded bytes, from which its rows are read whenever they are needed.
+
+A revision has no file, only its cells.
+"""
 
 import json
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
+from pydantic import TypeAdapter
 
 from app.datasets.tables import DatasetRecord
 from app.errors import NotFoundError
 from app.storage import blobs
 from app.storage.database import Sessions
 from core.errors import quote
+from core.tables.cells.formulas import unescaped
 from core.tables.formats.files import read_file
-from core.tables.options import ReadOptions
+from core.tables.options import Limits, ReadOptions
 from core.tables.raw import RawTable
+from core.tables.schema import ColumnSchema, Format
 
 _FILE, _CELLS = "file", "cells"
 _QUICK_FORMATS = ("csv", "parquet", "arrow")
@@ -21,6 +28,7 @@ _QUICK_FORMATS = ("csv", "parquet", "arrow")
 _FRAME_BYTES = 8 * 2**20
 _LINES = ""
 """The name under which stored cells have their lines. No column can have it."""
+_SCHEMA = TypeAdapter(list[ColumnSchema])
 
 
 def packed(data: bytes, raw: RawTable) -> dict[str, bytes | memoryview]:
@@ -29,13 +37,16 @@ def packed(data: bytes, raw: RawTable) -> dict[str, bytes | memoryview]:
     frames = [memoryview(data)[start : start + _FRAME_BYTES] for start in range(0, len(data), _FRAME_BYTES)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         file = b"".join(pool.map(pa.Codec("zstd", 1).compress, frames))
-    if raw.file_format in _QUICK_FORMATS:
-        return {_FILE: file}
+    return {_FILE: file, **({} if raw.file_format in _QUICK_FORMATS else packed_cells(raw))}
+
+
+def packed_cells(raw: RawTable) -> dict[str, memoryview]:
     columns = raw.columns if raw.lines is None else raw.columns | {_LINES: raw.lines}
-    return {
-        _FILE: file,
-        _CELLS: blobs.packed(pa.table(columns, metadata={"declared": json.dumps(raw.declared)})),
-    }
+    return {_CELLS: blobs.packed(pa.table(columns, metadata={"declared": json.dumps(raw.declared)}))}
+
+
+def read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    return unescaped(read_file(data, options, limits))
 
 
 def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
@@ -49,8 +60,21 @@ def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
     with sessions() as db:
         stored = blobs.read(db, dataset.id, _FILE)
     if not stored:
-        raise NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
-    return read_file(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
+        raise deleted(dataset)
+    return read(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
+
+
+def deleted(dataset: DatasetRecord) -> NotFoundError:
+    return NotFoundError(f"The dataset {quote(dataset.name)} has just been deleted.")
+
+
+def schema_of(dataset: DatasetRecord) -> dict[str, ColumnSchema]:
+    return {each.name: each for each in _SCHEMA.validate_python(dataset.columns)}
+
+
+def quantities(schema: Mapping[str, ColumnSchema]) -> dict[str, Format]:
+    """The formats of the numbers and dates. Identifiers are not among them: a float could round one."""
+    return {name: each.format for name, each in schema.items() if each.format and not each.is_id}
 
 
 class _Accepted:

@@ -2,12 +2,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from app.datasets import service
+from app.datasets import download, revisions, service
 from app.datasets.ingest import ingest
-from app.datasets.schemas import Dataset, DatasetSummary, UploadOptions
+from app.datasets.schemas import Dataset, DatasetSummary, FileFormat, RevisionRequest, UploadOptions
 from app.http.addresses import location
-from app.http.dependencies import Database, UploadReaders
-from app.http.files import Received
+from app.http.dependencies import Database, StoreReaders, UploadReaders
+from app.http.files import TABLE_TYPES, Received, Scratch, attachment, file_response
 from app.http.openapi_page import example
 from app.http.paging import Page, Paging
 from app.schemas import Name
@@ -15,7 +15,8 @@ from app.schemas import Name
 router = APIRouter(tags=["datasets"])
 
 Ref = Annotated[
-    Name, Path(description="An id, or a name for its newest upload.", openapi_examples=example("iris"))
+    Name,
+    Path(description="An id, or a name for its newest upload or revision.", openapi_examples=example("iris")),
 ]
 
 # Rows of Fisher's iris data, which data/README.md credits.
@@ -60,7 +61,18 @@ async def upload_dataset(
 
     It may be CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, ARFF or LIBSVM, plain or gzipped.
     """
-    identity, reply = await readers.run(ingest, upload, dict(request.query_params))
+    return _created(request, *await readers.run(ingest, upload, dict(request.query_params)))
+
+
+@router.post("/datasets/{ref}/revisions", status_code=201, response_model=Dataset)
+async def revise_dataset(
+    ref: Ref, body: RevisionRequest, request: Request, readers: UploadReaders
+) -> Response:
+    """Make a new dataset under the same name, with other labels, rows, types or target. The old one stays."""
+    return _created(request, *await readers.run(revisions.revise, ref, body))
+
+
+def _created(request: Request, identity: str, reply: str) -> Response:
     return Response(reply, 201, {"Location": location(request, f"/datasets/{identity}")}, "application/json")
 
 
@@ -75,7 +87,20 @@ async def get_dataset(ref: Ref, db: Database) -> Dataset:
     return Dataset.model_validate(await db.run(service.find, ref))
 
 
+@router.get(
+    "/datasets/{ref}/file",
+    response_class=Response,
+    responses={200: {"content": {each: {} for each in TABLE_TYPES.values()}}},
+)
+async def download_dataset(
+    ref: Ref, readers: StoreReaders, file: Scratch, format: FileFormat = "csv"
+) -> Response:
+    """The rows, with plain numbers and ISO dates, and without blank ones."""
+    name = await readers.run(download.write, ref, format, file)
+    return file_response(file, TABLE_TYPES[format], attachment(f"{name}.{format}"))
+
+
 @router.delete("/datasets/{ref}", status_code=204)
 async def delete_dataset(ref: Ref, db: Database) -> None:
-    """Remove one upload. Models that were trained on it go on working."""
+    """Remove one upload or revision. Its revisions, and models that were trained on it, go on working."""
     await db.run(service.remove, ref)

@@ -20,7 +20,6 @@ from app.uploads import Upload
 from core.errors import DataError, unknown
 from core.tables import inference
 from core.tables.cells.tally import Tally
-from core.tables.formats.files import read_file
 from core.tables.inference import InferredColumn
 from core.tables.labels import as_classes
 from core.tables.raw import RawTable
@@ -37,17 +36,23 @@ def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> tup
     limits = FileLimits(context.settings, "max_upload_size")
     sent = upload.open(limits)
     options = validated(UploadOptions, {**query, **sent.fields})
-    raw = read_file(sent.data, options, limits)
+    raw = contents.read(sent.data, options, limits)
     identity, stored = database.new_id(), contents.packed(sent.data, raw)
     name = options.name or _name_of(sent.filename) or f"dataset-{identity[:8]}"
     del sent
     dataset = _described(raw if options.as_written else raw.without_blank_rows(), options)
     dataset.id, dataset.name = identity, name
+    return store(context, dataset, stored)
+
+
+def store(
+    context: Context, dataset: DatasetRecord, stored: Mapping[str, bytes | memoryview]
+) -> tuple[str, str]:
     with context.sessions.begin() as db:
         db.add(dataset)
         for blob, data in stored.items():
-            blobs.write(db, identity, data, blob)
-    return identity, Dataset.model_validate(dataset).model_dump_json()
+            blobs.write(db, dataset.id, data, blob)
+    return dataset.id, Dataset.model_validate(dataset).model_dump_json()
 
 
 def _described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
@@ -60,12 +65,18 @@ def _described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
     columns = (
         inference.as_written(raw) if options.as_written else inference.infer(raw, target, options.types or {})
     )
-    warnings = [] if options.as_written else inference.warnings_of(columns) + _about_training(columns, target)
+    return record_of(raw, columns, target, as_written=options.as_written)
+
+
+def record_of(
+    raw: RawTable, columns: list[InferredColumn], target: str | None, *, as_written: bool = False
+) -> DatasetRecord:
+    warnings = [] if as_written else inference.warnings_of(columns) + _about_training(columns, target)
     columns = [_as_trained_on(each) if each.schema.name == target else each for each in columns]
     return DatasetRecord(
         rows=raw.rows,
         target=target,
-        file_format=raw.file_format,
+        file_format=raw.file_format or None,
         options=raw.options.model_dump(exclude={"name", "target"}, exclude_defaults=True),
         columns=for_columns(raw.rows, profile.describe, columns),
         warnings=raw.notes + warnings,

@@ -1,4 +1,4 @@
-"""Find, load and remove datasets. A dataset never changes; its name points to the newest upload."""
+"""Find, load and remove datasets. A dataset never changes; its name points to the newest of that name."""
 
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
@@ -9,7 +9,9 @@ from app.errors import ConflictError, NotFoundError
 from app.storage import blobs
 from core.errors import quote, unknown
 
-SUMMARIES = select(DatasetRecord).options(defer(DatasetRecord.columns), defer(DatasetRecord.preview))
+SUMMARIES = select(DatasetRecord).options(
+    defer(DatasetRecord.columns), defer(DatasetRecord.preview), defer(DatasetRecord.lineage)
+)
 
 
 def find(db: Session, ref: str) -> DatasetRecord:

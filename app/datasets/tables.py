@@ -18,3 +18,10 @@ class DatasetRecord(Record):
     columns: Mapped[list[Any]]
     preview: Mapped[list[Any]]
     warnings: Mapped[list[Any]]
+    parent: Mapped[str | None]
+    """The id of the dataset that this one revises. It is no foreign key, since that one may be deleted."""
+    lineage: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    relabelled: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How many of its rows have another label than at their upload."""
+    dropped: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How many rows were dropped from it and from what was appended, over the whole lineage."""

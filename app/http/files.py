@@ -6,12 +6,15 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated, BinaryIO
+from urllib.parse import quote
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from app.uploads import Upload
+
+TABLE_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 _CHUNK_BYTES = 2**20
 
@@ -56,7 +59,10 @@ class _OpenFileResponse(StreamingResponse):
 
 
 def attachment(filename: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{filename}"'}
+    """A name that is not plain is percent-encoded, as RFC 6266 has it."""
+    encoded = quote(filename, safe="")
+    parameter = f'filename="{filename}"' if encoded == filename else f"filename*=utf-8''{encoded}"
+    return {"Content-Disposition": f"attachment; {parameter}"}
 
 
 async def _receive(request: Request) -> AsyncIterator[Upload]:

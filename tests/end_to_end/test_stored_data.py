@@ -51,6 +51,17 @@ def copy_to_postgres(file, service):
                     target.execute(table.insert(), {name: row[name] for name in row if name != "sequence"})
 
 
+def check_revision(api, dataset):
+    """Its download is appended to it, less its first row."""
+    path = f"/datasets/{dataset['id']}"
+    header, *rows = (file := api.get(f"{path}/file").text).splitlines()
+    changes = {"drop": [0], "append": api.upload(file)["id"]}
+    revision = api.post(f"{path}/revisions", json=changes).raise_for_status().json()
+
+    assert len(rows) == dataset["rows"]
+    assert api.get(f"/datasets/{revision['id']}/file").text.splitlines() == [header, *rows[1:], *rows]
+
+
 @pytest.mark.parametrize("release", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
 def test_a_releases_database_and_artifact_open_whole(release, service, tmp_path):
     file = tmp_path / "twinserve.db"
@@ -72,6 +83,8 @@ def test_a_releases_database_and_artifact_open_whole(release, service, tmp_path)
         for path, content in expected["downloads"].items():
             assert api.get(path).text == content
         assert api.get(f"/jobs/{expected['queued']}?wait=60").json()["state"] == "succeeded"
+        for dataset in api.get("/datasets").json()["items"]:
+            check_revision(api, dataset)
         assert sample(api, "twinserve_job_seconds_count") == len(api.get("/jobs").json()["items"])
     with transaction(service) as connection:
         assert "workflow_status" not in inspect(connection).get_table_names()
