@@ -140,7 +140,9 @@ def _check(model: Model, tensors: dict[str, Floats]) -> None:
     if not (
         2 <= classes == len(set(model.classes)) == getattr(scorer.decision_rule, "classes", classes)
         and len(set(encoder.names)) == len(encoder.names)
-        and all(each.dtype == np.float64 and np.isfinite(each).all() for each in tensors.values())
+        and all(each.dtype == np.float64 and not np.isinf(each).any() for each in tensors.values())
+        # Among codes, NaN is a missing number.
+        and not any(np.isnan(each).any() for each in tensors.values() if each is not model.background)
         and encoder.width == len(scorer.scaler.centre)
     ):
         raise ValueError
@@ -153,10 +155,14 @@ def _check(model: Model, tensors: dict[str, Floats]) -> None:
         raise ValueError
     # Enough rows for `labels` to take its float32 route.
     codes = encoder.read_rows([[None] * len(encoder.features)] * 64)
+    if model.background is not None:
+        if not len(model.background):
+            raise ValueError
+        codes = np.vstack([codes, model.background])
     with np.errstate(over="raise", invalid="raise", divide="raise"):
         probabilities = model.labels_and_probabilities(codes)[1]
         if (
-            probabilities.shape != (64, classes)
+            probabilities.shape != (len(codes), classes)
             or not np.isfinite(probabilities).all()
             or model.labels(codes).max() >= classes
         ):

@@ -24,6 +24,8 @@ class Model:
     encoder: Encoder
     predictor: Predictor
     classes: tuple[Label, ...]
+    background: Floats | None = None
+    """The codes of a few training rows, with which an explanation compares a row."""
 
     @cached_property
     def class_array(self) -> NDArray[Any]:
