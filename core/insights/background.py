@@ -51,4 +51,5 @@ def drawn_from(baseline: Baseline, encoder: Encoder) -> Floats:
 def evenly(weights: Floats, count: int, shift: float = 0.0) -> Ints:
     """Systematic sampling: the indices at `count` evenly spaced shares of the total weight."""
     shares = (np.arange(count) + 0.5) / count + shift
-    return np.cumsum(weights).searchsorted(shares * weights.sum())
+    indices: Ints = np.cumsum(weights).searchsorted(shares * weights.sum())
+    return indices

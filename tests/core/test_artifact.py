@@ -67,6 +67,7 @@ def test_an_artifact_of_format_1_gives_its_releases_probabilities_and_is_written
 def test_scoring_an_artifact_imports_no_training_library():
     script = f"""
 import sys
+import core.insights.explanations
 from core.models import artifact
 model = artifact.load(open({str(ROOT / "tests/stored/0.1.0/model.safetensors")!r}, "rb").read())
 print(*{{"sklearn", "scipy.stats", "scipy.optimize", "osqp", "clarabel", "onnx"}} & set(sys.modules))
