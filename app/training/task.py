@@ -18,6 +18,7 @@ from app.runtime import logs
 from app.storage.database import Sessions
 from app.training.schemas import TrainRequest
 from app.training.service import estimator_of
+from core.insights.background import with_background
 from core.insights.drift import Baseline
 from core.tables.raw import RawTable
 from core.training import pipeline
@@ -46,7 +47,8 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         logs.report(error, "Unexpected error in the search for suspect rows")
         found = {}
         card.dataset.warnings.append(_NO_SUSPECTS)
-    new = registry.NewVersion.of(trained.fitted.model, card)
+    model = with_background(trained.fitted.model, examples.features, examples.supervision.weights)
+    new = registry.NewVersion.of(model, card)
 
     def save(db: Session) -> dict[str, Any]:
         version = registry.register(db, request.model or dataset.name, new, promote=request.promote)
