@@ -130,16 +130,20 @@ def test_a_failure_in_the_search_for_suspects_keeps_the_model(service):
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)
-def test_attempts_lost_to_the_database_are_not_blamed_on_memory(service):
+def test_attempts_lost_to_the_database_are_not_blamed_on_memory_and_a_killed_slot_is_not_counted(service):
     api = service.serve("--job-slots", "0")
     api.upload(DATA / "iris.csv")
     job = api.post("/train", json={"dataset": "iris", **QUICK}).json()["id"]
     # SQLite reports a missing table with the same kind of error as a full disk.
     with transaction(service) as connection:
         connection.exec_driver_sql("ALTER TABLE blob_parts RENAME TO mislaid")
-    service.start("worker")
-
+    worker = service.start("worker", "--job-slots", "1")
     assert "The database failed this job 5 times" in job_of(api, job, wait=90)["error"]
+
+    # No other slot is left to notice that this one has gone.
+    assert sample(api, "twinserve_job_slots") == 1
+    kill_all([worker, *family(worker)])
+    assert eventually(lambda: sample(api, "twinserve_job_slots") == 0, 20)
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)
@@ -159,12 +163,3 @@ def test_ctrl_c_during_osqp_puts_the_job_back_and_its_slot_is_no_longer_counted(
     assert job_of(api, job)["state"] == "queued"
     assert sample(api, "twinserve_job_slots") == 0
     assert [line for line in log_of(service) if line["level"] != "info"] == []
-
-
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
-def test_a_killed_slot_stops_being_counted_though_no_other_is_left_to_notice(service):
-    api, worker = service.serve("--job-slots", "0"), service.start("worker", "--job-slots", "1")
-    eventually(lambda: sample(api, "twinserve_job_slots") == 1)
-    kill_all([worker, *family(worker)])
-
-    assert eventually(lambda: sample(api, "twinserve_job_slots") == 0, 20)
