@@ -1,36 +1,10 @@
-"""The `twinserve` command."""
+"""The `twinserve` command's arguments. Its work is imported late, so that help comes at once."""
 
-import os
-import signal
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
-from typing import Annotated, Literal, NoReturn
+from typing import Annotated, Literal
 
 import typer
-import uvicorn
-from pydantic import ValidationError
-from sqlalchemy.orm import Session
 
-from app.auth import service as keys
-from app.auth.keyless import is_loopback
-from app.auth.scopes import Scope
-from app.errors import NotFoundError
-from app.jobs.supervisor import default_slots, job_slots
-from app.runtime import logs
-from app.settings import Settings
-from app.storage import database
-from app.storage.database import OUTAGES
-from app.storage.migrate import NewerDatabaseError, migrate
-
-TASKS = {"train": "app.training.task", "predict": "app.predictions.batch", "study": "app.studies.task"}
-"""The `Task` for each kind of job. Given by name, for a compute process to import."""
-
-_DRAIN_SECONDS = 10
-_WORKER_SILENCE_SECONDS = 120
-"""uvicorn replaces an API process that is silent for this long. On a busy machine, its imports are slow."""
+_DEFAULT_SLOTS = "one for two cores, up to 4"
 
 cli = typer.Typer(
     help="Train and serve classifiers for tables with wrong labels and outliers.",
@@ -48,44 +22,32 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="API processes.")] = 1,
     slots: Annotated[
-        int, typer.Option("--job-slots", min=0, help="Jobs to run at once. 0 leaves them to other workers.")
-    ] = default_slots(),
+        int | None,
+        typer.Option(
+            "--job-slots",
+            min=0,
+            show_default=_DEFAULT_SLOTS,
+            help="Jobs to run at once. 0 leaves them to other workers.",
+        ),
+    ] = None,
 ) -> None:
     """Migrate the database, then run the API and a job worker."""
-    settings = _start()
-    if not is_loopback(host) and not settings.api_key.get_secret_value():
-        with _transaction(settings) as db:
-            if not keys.all_keys(db):
-                key = keys.create(db, "first", Scope.admin)
-                typer.echo(
-                    f"Listening beyond loopback needs a key. This admin key is shown once:\n\n    {key}\n"
-                )
-    with job_slots(settings, TASKS, slots), TemporaryDirectory(prefix="twinserve-") as metrics_folder:
-        if workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
-        uvicorn.run(
-            "app.main:create_app",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            ws="none",
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-            timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
-        )
+    from app import commands
+
+    commands.serve(host, port, workers, slots)
 
 
 @cli.command()
 def worker(
-    slots: Annotated[int, typer.Option("--job-slots", min=1, help="Jobs to run at once.")] = default_slots(),
+    slots: Annotated[
+        int | None,
+        typer.Option("--job-slots", min=1, show_default=_DEFAULT_SLOTS, help="Jobs to run at once."),
+    ] = None,
 ) -> None:
     """Migrate the database, then run jobs from it."""
-    with job_slots(_start(), TASKS, slots):
-        threading.Event().wait()
+    from app import commands
+
+    commands.worker(slots)
 
 
 @keys_cli.command("create")
@@ -96,59 +58,22 @@ def create_key(
     ] = "admin",
 ) -> None:
     """Print a new key. It cannot be shown again. From now on, every call needs a key."""
-    with _transaction(_start()) as db:
-        key = keys.create(db, name, Scope[scope])
-    typer.echo(key)
+    from app import commands
+
+    commands.create_key(name, scope)
 
 
 @keys_cli.command("list")
 def list_keys() -> None:
     """Show each key's id, scope, age and name."""
-    with _transaction(_start()) as db:
-        for key in keys.all_keys(db):
-            state = "revoked" if key.revoked_at else "active"
-            typer.echo(f"{key.id}  {key.scope:7}  {state:7}  {key.created_at:%Y-%m-%d}  {key.name}")
+    from app import commands
+
+    commands.list_keys()
 
 
 @keys_cli.command("revoke")
 def revoke_key(key: Annotated[str, typer.Argument(help="An id or a name.")]) -> None:
     """Stop a key from working, within a second."""
-    try:
-        with _transaction(_start()) as db:
-            keys.revoke(db, key)
-    except NotFoundError as error:
-        _fail(str(error))
+    from app import commands
 
-
-@contextmanager
-def _transaction(settings: Settings) -> Iterator[Session]:
-    try:
-        with database.open_sessions(database.connect(settings)).begin() as db:
-            yield db
-    except OUTAGES as error:
-        _fail_for(error)
-
-
-def _start() -> Settings:
-    # Leave by an exception, so that the job slots are stopped on the way out.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    try:
-        settings = Settings()
-        logs.configure(settings)
-        migrate(settings)
-    except ValidationError as error:
-        _fail("\n".join(f"TWINSERVE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()))
-    except OUTAGES as error:
-        _fail_for(error)
-    except NewerDatabaseError as error:
-        _fail(str(error))
-    return settings
-
-
-def _fail_for(outage: Exception) -> NoReturn:
-    _fail(f"The database of TWINSERVE_DATABASE_URL cannot be used: {str(outage).splitlines()[0]}")
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(1)
+    commands.revoke_key(key)

@@ -1,7 +1,6 @@
 """The HTTP application."""
 
 import asyncio
-import gc
 import resource
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
@@ -30,8 +29,8 @@ from app.registry import endpoints as registry
 from app.registry.served import ModelCache
 from app.runtime import logs
 from app.runtime.lanes import UNANSWERED
-from app.runtime.offload import Readers, warm_up
-from app.runtime.processes import keep_freed_memory
+from app.runtime.offload import Readers
+from app.runtime.processes import keep_freed_memory, keep_imports, warm_up
 from app.runtime.transactions import Transactions
 from app.settings import Settings
 from app.storage import database
@@ -129,8 +128,7 @@ def _tune_process() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    # The libraries' objects live for good. Searching them for garbage would pause requests for 50 ms.
-    gc.freeze()
+    keep_imports()
     keep_freed_memory()
 
 

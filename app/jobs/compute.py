@@ -1,33 +1,34 @@
-"""The process in which a slot's steps run. It stays warm, it can be killed, and its crash harms nothing."""
+"""The process in which a slot's steps run. It stays warm, it can be killed, and its crash harms nothing.
 
-import math
+It is forked from its slot, which has imported the tasks, so one that is killed is replaced at once.
+"""
+
+import multiprocessing
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from pkgutil import resolve_name
 
 from threadpoolctl import threadpool_limits
 
 from app.jobs import tasks
 from app.jobs.queue import Outcome, Step
-from app.runtime.processes import CONTEXT, work_in_background
+from app.runtime.processes import work_in_background
 from app.settings import Settings
 from app.storage import database
 from core.resources import memory_budget
 
-_READY, _RETURNED = "ready", "returned"
+_CONTEXT = multiprocessing.get_context("fork")
 
 
 class Compute:
     pipe: Connection
     """Becomes readable when there is news."""
     _process: BaseProcess
-    _ready_at: float
 
-    def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
-        self._arguments = settings, tasks, threads
+    def __init__(self, settings: Settings, by_kind: Mapping[str, tasks.Task], threads: int) -> None:
+        self._arguments = settings, by_kind, threads
         self._outcome: Outcome | None = None
         self._spawn()
 
@@ -40,11 +41,8 @@ class Compute:
     def outcome(self, seconds: float = 0) -> Outcome | None:
         """None while the step is still running, after a wait of `seconds`."""
         try:
-            while self._outcome is None and self.pipe.poll(seconds):
-                if self.pipe.recv() == _READY:
-                    self._ready_at = time.monotonic()
-                else:
-                    self._outcome = "returned"
+            if self._outcome is None and self.pipe.poll(seconds):
+                self._outcome = self.pipe.recv()
         except (EOFError, OSError):
             self.interrupt()
             self._outcome = "died"
@@ -52,8 +50,8 @@ class Compute:
 
     @property
     def busy_seconds(self) -> float:
-        """How long its step has run. The time that the process took to start is not the step's."""
-        return time.monotonic() - max(self._started_at, self._ready_at)
+        """How long its step has run."""
+        return time.monotonic() - self._started_at
 
     def interrupt(self) -> Outcome:
         # It is not waited for: at its priority, even dying can take seconds on a busy machine.
@@ -67,19 +65,17 @@ class Compute:
             self._spawn()
 
     def _spawn(self) -> None:
-        pipe, far_end = CONTEXT.Pipe()
-        process = CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
+        pipe, far_end = _CONTEXT.Pipe()
+        process = _CONTEXT.Process(target=_serve, args=(far_end, *self._arguments))
         process.start()
         far_end.close()
-        self.pipe, self._process, self._ready_at = pipe, process, math.inf
+        self.pipe, self._process = pipe, process
 
 
-def _serve(pipe: Connection, settings: Settings, names: Mapping[str, str], threads: int) -> None:
+def _serve(pipe: Connection, settings: Settings, by_kind: Mapping[str, tasks.Task], threads: int) -> None:
     work_in_background(settings)
-    by_kind = {kind: resolve_name(name) for kind, name in names.items()}
     sessions = database.open_sessions(database.connect(settings))
     with threadpool_limits(threads), memory_budget(settings.memory_budget), suppress(EOFError):
-        pipe.send(_READY)
         while True:
             tasks.run(sessions, by_kind, pipe.recv())
-            pipe.send(_RETURNED)
+            pipe.send("returned")

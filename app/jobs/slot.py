@@ -4,12 +4,14 @@ It runs one step at a time. But a study's cell can be long, and must neither hol
 thrown away for it, so an ordinary step may run beside one.
 """
 
+import os
 import signal
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import wait
+from pkgutil import resolve_name
 
 import structlog
 
@@ -18,8 +20,9 @@ from app.jobs.compute import Compute
 from app.jobs.heartbeats import Heart
 from app.jobs.queue import Step
 from app.jobs.tables import Priority
+from app.jobs.tasks import Task
 from app.runtime import logs
-from app.runtime.processes import follow_parent
+from app.runtime.processes import follow_parent, keep_imports
 from app.settings import Settings
 from app.storage import database
 
@@ -28,7 +31,7 @@ _IDLE_POLL_SECONDS = 0.05
 _BUSY_POLL_SECONDS = 0.25
 _RETRY_SECONDS = 1
 _SHORT_CELL_SECONDS = 1
-"""An ordinary step waits this long for a cell, since a second process would take as long to start."""
+"""An ordinary step waits this long for a cell, so that the two share memory and cores only if they must."""
 
 _log = structlog.get_logger()
 
@@ -36,8 +39,10 @@ _log = structlog.get_logger()
 def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
     follow_parent()
     logs.configure(settings)
-    slot = _Slot(settings, tasks, threads)
+    slot = _Slot(settings, {kind: resolve_name(name) for kind, name in tasks.items()}, threads)
+    keep_imports()
     signal.signal(signal.SIGTERM, slot.stop_soon)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
     _log.info("Job slot ready", threads=threads)
     slot.work()
 
@@ -45,9 +50,12 @@ def run(settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
 class _Slot:
     """Each turn compares its processes with the database, so a turn that fails is simply taken again."""
 
-    def __init__(self, settings: Settings, tasks: Mapping[str, str], threads: int) -> None:
+    def __init__(self, settings: Settings, tasks: Mapping[str, Task], threads: int) -> None:
         self._id, self._time_limit = database.new_id(), settings.job_time_limit
-        self._sessions = database.open_sessions(database.connect(settings))
+        engine = database.connect(settings)
+        # A connection must not cross a fork: SQLite's locks would be lost. None is in use at that moment.
+        os.register_at_fork(before=engine.dispose)
+        self._sessions = database.open_sessions(engine)
         self._heart = Heart(self._sessions, self._id, settings.worker_timeout)
         self._new_compute = partial(Compute, settings, tasks, threads)
         self._idle = [self._new_compute()]

@@ -15,13 +15,10 @@ from app.settings import Settings
 _STOP_SECONDS = 5
 
 
-def default_slots() -> int:
-    return min(max(cpu_count() // 2, 1), 4)
-
-
 @contextmanager
-def job_slots(settings: Settings, tasks: Mapping[str, str], count: int) -> Iterator[None]:
-    """Run `count` slots, which share the cores equally, until the block ends."""
+def job_slots(settings: Settings, tasks: Mapping[str, str], wanted: int | None) -> Iterator[None]:
+    """Run slots, which share the cores equally, until the block ends."""
+    count = min(max(cpu_count() // 2, 1), 4) if wanted is None else wanted
     stopping = threading.Event()
 
     def start() -> BaseProcess:

@@ -5,8 +5,6 @@ at low priority and under a cap on memory, and a file that crashes one takes onl
 """
 
 import asyncio
-import gc
-import multiprocessing
 import os
 import signal
 import time
@@ -15,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -25,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from app.errors import InvalidError, OverLimitError, ServiceError, UnavailableError
 from app.runtime import logs, memory
 from app.runtime.lanes import Lane
-from app.runtime.processes import work_in_background
+from app.runtime.processes import CONTEXT, work_in_background
 from app.settings import Settings
 from app.storage import database
 from core.errors import CoreError
@@ -33,7 +30,6 @@ from core.errors import CoreError
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_CONTEXT = multiprocessing.get_context("forkserver")
 _PROCESSES = 2
 """One long call then leaves room for the short ones."""
 _CAPACITY = 256
@@ -51,20 +47,14 @@ class Context:
     sessions: database.Sessions
 
 
-def warm_up(*modules: str) -> None:
-    """Import `modules` once, in the background, in the process from which the others are forked."""
-    _CONTEXT.set_forkserver_preload(list(modules))
-    forkserver.ensure_running()
-
-
 class Reader:
     """One process. It is fit for another call unless it has died, or has grown by over `spare` bytes."""
 
     def __init__(self, settings: Settings, spare: int, threads: ThreadPoolExecutor) -> None:
         self._settings, self._threads, self.is_fit = settings, threads, True
-        self._pipe, self._far_end = _CONTEXT.Pipe()
+        self._pipe, self._far_end = CONTEXT.Pipe()
         self._cap = memory.Cap(settings.max_read_memory)
-        self._process = _CONTEXT.Process(target=_serve, args=(self._far_end, settings, self._cap, spare))
+        self._process = CONTEXT.Process(target=_serve, args=(self._far_end, settings, self._cap, spare))
 
     async def run(
         self,
@@ -152,8 +142,6 @@ def _serve(pipe: Connection, settings: Settings, cap: memory.Cap, spare: int) ->
     work_in_background(settings)
     threadpool_limits(1, user_api="blas")
     context = Context(settings, database.open_sessions(database.connect(settings)))
-    # Collections would otherwise walk through every imported module, and copy the pages that they touch.
-    gc.freeze()
     most = memory.held_by(os.getpid()) + spare
     with suppress(EOFError):
         while True:

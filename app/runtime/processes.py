@@ -1,15 +1,32 @@
-"""Child processes that cannot outlive their parent."""
+"""Child processes that start at once, and cannot outlive their parent."""
 
+import gc
 import multiprocessing
 import os
 import resource
 import signal
 import threading
+from multiprocessing import forkserver
 
 from app.runtime import logs
 from app.settings import Settings
 
-CONTEXT = multiprocessing.get_context("spawn")
+CONTEXT = multiprocessing.get_context("forkserver")
+
+
+def warm_up(*modules: str) -> None:
+    """Import `modules` once, in the background, in the process from which the others are forked."""
+    CONTEXT.set_forkserver_preload(["app.runtime.template", *modules])
+    forkserver.ensure_running()
+
+
+def keep_imports() -> None:
+    """Collect garbage from now on, but not among the libraries' objects, which live for good.
+
+    Each full collection would otherwise take 50 ms, and copy the pages that forked processes share.
+    """
+    gc.freeze()
+    gc.enable()
 
 
 def follow_parent() -> None:
@@ -32,6 +49,7 @@ def follow_parent() -> None:
 def work_in_background(settings: Settings) -> None:
     """Set up a process that does heavy work on users' data, and that its parent kills when it sees fit."""
     follow_parent()
+    keep_imports()
     # A signal to the whole group is the parent's to act on: it lets a request finish, or hands a job back.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(19)

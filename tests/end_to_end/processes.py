@@ -26,13 +26,18 @@ def family(process):
     return psutil.Process(process.pid).children(recursive=True)
 
 
+def _forks_from_the_template(process):
+    """One for a slot or a reading process, and two for a compute process."""
+    return sum("forkserver" in " ".join(each.cmdline()) for each in process.parents()[:2])
+
+
 def compute_process(worker):
     """Waits for one, since a slot may be replacing it."""
 
     def look():
         for process in family(worker):
             with suppress(psutil.NoSuchProcess):
-                if all("spawn_main" in " ".join(each.cmdline()) for each in (process, process.parent())):
+                if _forks_from_the_template(process) == 2 and process.status() != psutil.STATUS_ZOMBIE:
                     return process
         return None
 
@@ -85,7 +90,7 @@ def run_first_in_children(service, line):
     """Each process that the service spawns from now on starts with this line of Python."""
     folder = service.log.parent
     (folder / "sitecustomize.py").write_text(
-        f"import sys\nif '--multiprocessing-fork' in sys.orig_argv: {line}"
+        f"import re, sys\nif re.search('spawn_main|forkserver', ' '.join(sys.orig_argv)): {line}"
     )
     paths = [str(folder), service.environment.get("PYTHONPATH")]
     service.environment["PYTHONPATH"] = ":".join(filter(None, paths))

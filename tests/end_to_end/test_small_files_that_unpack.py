@@ -184,6 +184,7 @@ def test_wide_and_sparse_files_within_the_limits_are_read_whole(api):
 def test_a_reader_that_is_killed_gives_503_and_the_next_call_works(api):
     file = gzip.compress(b"a,b,y\n") + gzip.compress(b"1.5,north,x\n2.5,south,z\n" * 100_000) * 25
     api.upload("a,y\n1,x\n")
+    # The job slot is among them, and is started again.
     readers = [each for each in family(api.process) if "forkserver" in " ".join(each.parent().cmdline())]
     with ThreadPoolExecutor(1) as pool, frozen(readers):
         reply = pool.submit(api.post, "/datasets", content=file)
