@@ -22,7 +22,7 @@ from core.models.model import Model
 from core.training.examples import Examples, examples_of
 from core.training.pipeline import fit
 
-_ROWS = 10
+_ROWS = 20
 _REFERENCE_PAIRS = 25
 """Of walks from each background row, which leaves the reference a fifth of the error that it measures."""
 _FIRST_SAMPLES, _GROWTH = 100, 1.5

@@ -73,7 +73,7 @@ class Explainer:
     def _by_every_set(self, row: Floats, label: int, probability: float) -> Floats:
         count, rows = self._columns, len(self._background)
         sets = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
-        codes = self._mixed(row, np.tile(np.arange(rows), len(sets)), sets.repeat(rows, axis=0))
+        codes = self._mixed(row, np.tile(np.arange(rows), len(sets)), sets.T.repeat(rows, axis=1))
         worths = self._probabilities(codes)[:, label].reshape(-1, rows).mean(axis=1)
         # For each set and column: what the column adds to the rest of the set, which is 0 if it is not in it.
         gains = worths[:, None] - worths[np.arange(len(sets))[:, None] & ~(1 << np.arange(count))]
@@ -83,7 +83,7 @@ class Explainer:
 
     def _by_walks(self, row: Floats, label: int, probability: float) -> Floats:
         ranks, orders = self._ranks, self._orders
-        starts = np.arange(len(ranks)) % len(self._background)
+        starts = np.arange(len(orders)) % len(self._background)
         # A step that changes nothing needs no work, and among categories that is about every second one.
         walks, steps = np.nonzero(self._differences(row)[starts[:, None], orders])
         is_last, is_first = (np.diff(walks, **{end: -1}) != 0 for end in ("append", "prepend"))
@@ -92,10 +92,10 @@ class Explainer:
         probabilities_of = self._rounded_probabilities if self._can_round else self._probabilities
         size = max(_BLOCK_CELLS // max(self.model.encoder.width, len(self.model.predictor.scorer.planes)), 64)
         for block in (inner[at : at + size] for at in range(0, len(inner), size)):
-            codes = self._mixed(row, starts[walks[block]], ranks[walks[block]] <= steps[block, None])
+            codes = self._mixed(row, starts[walks[block]], ranks.take(walks[block], axis=1) <= steps[block])
             after[block] = probabilities_of(codes)[:, label]
         before = np.where(is_first, self._usual[starts[walks], label], np.roll(after, 1))
-        return np.bincount(orders[walks, steps], after - before, self._columns) / len(ranks)
+        return np.bincount(orders[walks, steps], after - before, self._columns) / len(orders)
 
     def _differences(self, row: Floats) -> Mask:
         """For each background row and column: whether the row has another value."""
@@ -106,8 +106,11 @@ class Explainer:
         return by_column
 
     def _mixed(self, row: Floats, starts: Ints, is_taken: Mask) -> Floats:
-        """These background rows, each with some columns taken from the row."""
-        return np.where(is_taken[:, self._owners], row, self._background[starts])
+        """These background rows, each with the values that a column of `is_taken` marks taken from the row.
+
+        The result is stored column by column, which is how the encoder, the scaler and the trees read it.
+        """
+        return np.where(is_taken[self._owners], row[:, None], self._background.T.take(starts, axis=1)).T
 
     def _rounded_probabilities(self, codes: Floats) -> Floats:
         """With the nodes in float32, which takes a third of the time."""
@@ -115,7 +118,8 @@ class Explainer:
         scorer, trees = predictor.scorer, predictor.scorer.tree_logits(rows)
         scores = scorer.decision_rule.scores(scorer.values(scorer.scaler(rows, np.float32), trees))
         logits = predictor.calibration.logits(scores, None if trees is None else class_logits(trees))
-        return softmax(logits, axis=1)
+        # NumPy sums a few long columns far sooner than many short rows.
+        return softmax(np.asfortranarray(logits), axis=1)
 
     def _probabilities(self, codes: Floats) -> Floats:
         return self.model.labels_and_probabilities(codes)[1]
@@ -151,15 +155,15 @@ class Explainer:
 
     @cached_property
     def _ranks(self) -> Ints:
-        """For each walk, the step at which each column changes."""
+        """For each column, the step at which it changes in each walk."""
         rows, count = len(self._background), self._columns
         pairs = rows * max(_STEPS // (2 * count * rows), 1)
         rng, shape = np.random.default_rng(0), (-(-pairs // _STRATA), _STRATA, count)
         times = rng.random(shape).argsort(axis=1) + rng.random(shape)
         ranks = times.reshape(-1, count)[:pairs].argsort(axis=1).argsort(axis=1)
-        return np.vstack([ranks, count - 1 - ranks])
+        return np.vstack([ranks, count - 1 - ranks]).T.copy()
 
     @cached_property
     def _orders(self) -> Ints:
         """For each walk, the column that changes at each step."""
-        return self._ranks.argsort(axis=1)
+        return self._ranks.T.argsort(axis=1)
