@@ -94,3 +94,21 @@ def with_text(table, name):
     """With that column marked as text, as an upload would."""
     at = table.schema.get_field_index(name)
     return table.set_column(at, table.field(at).with_metadata(TEXT), table[at])
+
+
+def subscribers(rows=400):
+    """A frame with an identifier, a category, text, a date and gaps, and labels by a rule over them."""
+    rng = np.random.default_rng(0)
+    plan, is_angry = rng.choice(["basic", "plus", None], rows), rng.random(rows) < 0.4
+    days, spend = rng.integers(300, size=rows), rng.normal(50, 10, rows)
+    frame = pd.DataFrame(
+        {
+            "customer_id": [f"C{number:04}" for number in range(rows)],
+            "plan": plan,
+            "note": [f"call {rng.integers(9999)} was {'awful' if each else 'fine'}" for each in is_angry],
+            "joined": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"),
+            "spend": np.where(rng.random(rows) < 0.05, np.nan, spend),
+        }
+    )
+    risk = 2 * (plan == "basic") + 2 * is_angry + (days - 150) / 80 - (spend - 50) / 10
+    return frame, np.where(risk > 1.5, "left", "stayed")

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -17,9 +18,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from core import resources
 from core.arrays import Floats
+from core.encoding.encoder import Encoder
+from core.encoding.learning import fit_encode
 from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote
 from core.estimators import parameters
 from core.estimators.class_weights import class_weights
+from core.estimators.sample_weights import sample_weights
 from core.evaluation.splitters import Split
 from core.evaluation.supervision import Supervision
 from core.layers.base import LayerConfig
@@ -27,9 +31,11 @@ from core.layers.catalogue import LAYERS
 from core.layers.factory import LayerFactory
 from core.layers.hidden import HiddenMatrix, Precision, block_rows
 from core.layers.training_rows import TrainingRows
+from core.models.inputs import read_codes
 from core.models.predictor import Predictor
 from core.models.rules import DecisionRule
 from core.solvers.solution import Solution
+from core.tables import frames
 from core.tuning import effort
 from core.tuning.candidates import Params, candidates
 from core.tuning.criteria import metric_weights
@@ -54,8 +60,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     Fitted attributes: `classes_`; `planes_`, one row a plane with the constant's weight last;
     `objective_path_`, summed over the planes; `params_`, given and tuned; `solver_`, which produced the
-    planes; `converged_`; `n_iter_`; `layer_`; `wrong_label_share_`, an estimate; and
-    `predictor_`, the model without scikit-learn's checks.
+    planes; `converged_`; `n_iter_`; `layer_`; `wrong_label_share_`, an estimate; `predictor_`, the model
+    without scikit-learn's checks; and after a fit to a data frame, `encoder_`, which makes the predictor's
+    matrix, and `warnings_`, which name each column that was set aside or respelt.
     """
 
     layer: parameters.Layer = None
@@ -119,11 +126,29 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                 'Use fewer nodes, leave solver at "auto", or raise the budget.'
             )
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        rows, targets = validate_data(self, X, y, dtype=np.float64, order="C")
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """`X` is a matrix of finite numbers, or a data frame, which is read as the service reads a file.
+
+        Only the ratios of the weights matter, and a row of weight zero is left out.
+        """
+        if is_frame := frames.is_frame(X):
+            data, targets = frames.arrow_of(X), validate_data(self, y=y)
+            if not len(data) or len(data) != len(targets):
+                raise DataError(
+                    f"X has {len(data):,} rows and y has {len(targets):,}. Give rows, each with a label."
+                )
+        else:
+            data, targets = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(targets)
-        classes, labels = np.unique(targets, return_inverse=True)
-        self.fit_matrix(rows, Supervision.of(labels, classes))
+        weights = sample_weights(sample_weight, len(targets))
+        if not (is_kept := weights > 0).all():
+            data = data.filter(is_kept) if is_frame else data[is_kept]
+        classes, labels = np.unique(targets[is_kept], return_inverse=True)
+        supervision = replace(Supervision.of(labels, classes), weights=weights[is_kept])
+        if is_frame:
+            self._fit_frame(data, supervision, has_names=frames.has_names(X))
+        else:
+            self.fit_matrix(data, supervision)
         if not self.converged_:
             warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
         return self
@@ -146,6 +171,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             trial, fit = self._tune_and_fit(factory, config, given | asdict(config))
 
         solution = fit.solution
+        self.encoder_: Encoder | None = None
+        self.warnings_: list[str] = []
         self.classes_, self.params_ = classes, vars(trial.params)
         self.layer_, self.planes_, self.objective_path_ = fit.layer, solution.planes, solution.path
         self.solver_, self.converged_, self.n_iter_ = solution.solver, solution.converged, len(solution.path)
@@ -168,30 +195,43 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             hidden.scaler, hidden.layer, solution, self._decision_rule(params, len(hidden.classes))
         )
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: Any) -> NDArray[Any]:
         rows = self._rows(X)
         labels: NDArray[Any] = self.classes_[self.predictor_.labels(rows)]
         return labels
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
+    def predict_proba(self, X: Any) -> Floats:
         rows = self._rows(X)
         return self.predictor_.labels_and_probabilities(rows)[1]
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: Any) -> Floats:
         rows = self._rows(X)
         decisions = self.predictor_.decide(rows)[0]
         return decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions
 
-    def _rows(self, X: ArrayLike) -> Floats:
+    def _fit_frame(self, frame: pa.Table, supervision: Supervision, *, has_names: bool) -> None:
+        raw = frames.read_frame(frame)
+        table, notes = frames.features_of(raw)
+        self.check(len(table), table.num_columns, supervision.classes)
+        encoder, rows = fit_encode(table, supervision, self.random_state or 0)
+        self.fit_matrix(rows, supervision)
+        self.encoder_, self.warnings_, self._column_names = encoder, notes, list(raw.columns)
+        self.n_features_in_ = frame.num_columns
+        if has_names:
+            self.feature_names_in_ = np.array(frame.column_names, object)
+
+    def _rows(self, X: Any) -> Floats:
         # scikit-learn's checks cost five times what one row does, and a finite matrix needs none of them.
         if type(X) is np.ndarray and self._needs_no_checks(X):
             return X
         check_is_fitted(self, "predictor_")
+        if self.encoder_:
+            return self.encoder_.expand(read_codes(self.encoder_, X, self._column_names))
         rows: Floats = validate_data(self, X, dtype=np.float64, reset=False)
         return rows
 
     def _needs_no_checks(self, rows: NDArray[Any]) -> bool:
-        if not hasattr(self, "predictor_") or hasattr(self, "feature_names_in_"):
+        if not hasattr(self, "predictor_") or self.encoder_:
             return False
         fits = rows.dtype == np.float64 and rows.shape[1:] == self.predictor_.scorer.scaler.centre.shape
         return fits and len(rows) > 0 and bool(np.isfinite(rows).all())

@@ -22,7 +22,14 @@ from tests.samples import blobs, with_constant
 every_algorithm = pytest.mark.parametrize("estimator", ALGORITHMS.values(), ids=ALGORITHMS)
 
 
-@parametrize_with_checks([estimator(nodes=30) for estimator in ALGORITHMS.values()])
+@parametrize_with_checks(
+    [estimator(nodes=30) for estimator in ALGORITHMS.values()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": (
+            "Repeated rows fall into other folds than weighted ones do, so the tuning and calibration differ."
+        )
+    },
+)
 def test_conforms_to_scikit_learn(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
     check(estimator)
