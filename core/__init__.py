@@ -1,6 +1,6 @@
 """Twin-plane classifiers for tables with wrong labels and outliers, as scikit-learn estimators.
 
-They are imported on first use, so that a process which needs only `core.errors` does without scikit-learn.
+They are imported on first use, so that a process which needs only `load` does without scikit-learn.
 """
 
 from importlib import import_module
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from core.estimators.custom import TwinClassifier
     from core.estimators.ksocp import TwinKSOCP
     from core.estimators.twins import CTSVM, CWTELM, FCWTELM, L1TELM, LSTELM, RTELM, TELM, TSVM, CL2pLSTELM
+    from core.models.loading import load
 
 __all__ = [
     "CHELM",
@@ -26,10 +27,12 @@ __all__ = [
     "CL2pLSTELM",
     "TwinClassifier",
     "TwinKSOCP",
+    "load",
 ]
 
 
 def __getattr__(name: str) -> object:
     if name in __all__:
-        return getattr(import_module("core.estimators.catalogue"), name)
+        module = "core.models.loading" if name == "load" else "core.estimators.catalogue"
+        return getattr(import_module(module), name)
     raise AttributeError(f"module 'core' has no attribute {name!r}")
