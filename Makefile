@@ -43,3 +43,8 @@ $(BIN)/python:
 .venv/kserve-client: | $(BIN)/python
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet kserve
+
+# So does the generator of clients, which needs an older typer.
+.venv/client-generator: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet openapi-python-client==0.29.1

@@ -20,32 +20,42 @@ Ref = Annotated[
 ]
 
 # Rows of Fisher's iris data, which data/README.md credits.
-_EXAMPLE = """sepal_length,sepal_width,petal_length,petal_width,class
-5.1,3.5,1.4,0.2,setosa
-4.9,3.0,1.4,0.2,setosa
-4.7,3.2,1.3,0.2,setosa
-4.6,3.1,1.5,0.2,setosa
-5.0,3.6,1.4,0.2,setosa
-7.0,3.2,4.7,1.4,versicolor
-6.4,3.2,4.5,1.5,versicolor
-6.9,3.1,4.9,1.5,versicolor
-5.5,2.3,4.0,1.3,versicolor
-6.5,2.8,4.6,1.5,versicolor
-6.3,3.3,6.0,2.5,virginica
-5.8,2.7,5.1,1.9,virginica
-7.1,3.0,5.9,2.1,virginica
-6.3,2.9,5.6,1.8,virginica
-6.5,3.0,5.8,2.2,virginica
-"""
+_EXAMPLE = {
+    "columns": ["sepal_length", "sepal_width", "petal_length", "petal_width", "class"],
+    "data": [
+        [5.1, 3.5, 1.4, 0.2, "setosa"],
+        [4.9, 3.0, 1.4, 0.2, "setosa"],
+        [4.7, 3.2, 1.3, 0.2, "setosa"],
+        [4.6, 3.1, 1.5, 0.2, "setosa"],
+        [5.0, 3.6, 1.4, 0.2, "setosa"],
+        [7.0, 3.2, 4.7, 1.4, "versicolor"],
+        [6.4, 3.2, 4.5, 1.5, "versicolor"],
+        [6.9, 3.1, 4.9, 1.5, "versicolor"],
+        [5.5, 2.3, 4.0, 1.3, "versicolor"],
+        [6.5, 2.8, 4.6, 1.5, "versicolor"],
+        [6.3, 3.3, 6.0, 2.5, "virginica"],
+        [5.8, 2.7, 5.1, 1.9, "virginica"],
+        [7.1, 3.0, 5.9, 2.1, "virginica"],
+        [6.3, 2.9, 5.6, 1.8, "virginica"],
+        [6.5, 3.0, 5.8, 2.2, "virginica"],
+    ],
+}
+_TABLE = {
+    "title": "Table",
+    "type": "object",
+    "properties": {
+        "columns": {"type": "array", "items": {"type": "string"}},
+        "data": {"type": "array", "items": {"type": "array", "items": {}}},
+    },
+}
 _FILE = {"type": "string", "format": "binary"}
+_FORM = {"title": "UploadForm", "type": "object", "properties": {"file": _FILE}, "required": ["file"]}
 _BODY = {
     "required": True,
     "content": {
-        "text/csv": {"schema": {"type": "string"}, "example": _EXAMPLE},
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-        },
-        "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+        "application/json": {"schema": _TABLE, "example": _EXAMPLE},
+        "multipart/form-data": {"schema": _FORM},
+        "application/octet-stream": {"schema": _FILE},
     },
 }
 

@@ -1,5 +1,6 @@
 """The OpenAPI page. It is served from our own files, and all its addresses are relative."""
 
+from functools import cache
 from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
@@ -8,11 +9,14 @@ from fastapi.openapi.models import Example
 from fastapi.staticfiles import StaticFiles
 
 from app.http.addresses import relative_root
+from app.http.openapi_document import for_generators
 
 _STATIC = "static-offline-docs"
 
 
 def add_to(api: FastAPI) -> None:
+    plain = api.openapi
+    api.openapi = cache(lambda: for_generators(plain()))  # type: ignore[method-assign]
     api.mount(f"/{_STATIC}", StaticFiles(directory=str(files("fastapi_offline") / "static")))
 
     @api.get("/docs", include_in_schema=False)
