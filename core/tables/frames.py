@@ -10,7 +10,7 @@ import pyarrow as pa
 from core.errors import DataError
 from core.tables import inference
 from core.tables.columns import is_numeric
-from core.tables.formats.columnar import _table_of
+from core.tables.formats.columnar import raw_table_of
 from core.tables.raw import RawTable, column_of
 from core.tables.schema import ColumnType, typed_table
 
@@ -46,7 +46,7 @@ def arrow_of(frame: Any) -> pa.Table:
 
 
 def read_frame(table: pa.Table) -> RawTable:
-    return _table_of(table, table.schema, _NoLimits())
+    return raw_table_of(table, table.schema, _NoLimits())
 
 
 def features_of(raw: RawTable) -> tuple[pa.Table, list[str]]:

@@ -39,7 +39,7 @@ def read_parquet(data: bytes, options: ReadOptions, limits: Limits, known: Seque
     # Only the schema that the writer left says which integers were categories.
     written = (metadata.metadata or {}).get(b"ARROW:schema")
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written + b"=="))) if written else pa.schema([])
-    return _table_of(file.read(), schema, limits)
+    return raw_table_of(file.read(), schema, limits)
 
 
 def read_arrow(data: bytes, options: ReadOptions, limits: Limits, known: Sequence[str]) -> RawTable:
@@ -48,10 +48,10 @@ def read_arrow(data: bytes, options: ReadOptions, limits: Limits, known: Sequenc
         table = (pa.ipc.open_stream if data.startswith(STREAM_MARK) else pa.ipc.open_file)(data).read_all()
     limits.check_shape(table.num_rows, table.num_columns)
     table.validate(full=True)
-    return _table_of(table, table.schema, limits)
+    return raw_table_of(table, table.schema, limits)
 
 
-def _table_of(table: pa.Table, written: pa.Schema, limits: Limits) -> RawTable:
+def raw_table_of(table: pa.Table, written: pa.Schema, limits: Limits) -> RawTable:
     columns = list(map(_with_plain_values, table.columns, table.schema))
     packed = [chunk for each in columns if pa.types.is_dictionary(each.type) for chunk in each.chunks]
     texts = [chunk for chunk in packed if pa.types.is_string(chunk.dictionary.type)]
