@@ -45,7 +45,9 @@ class Predictor:
         # The link is bounded, so the planes cannot overturn a lead that is wider than it.
         calibration = self.calibration
         decisions = calibration.trees_weight * class_logits(trees) + calibration.biases
-        labels, is_open = _leaders(decisions + calibration.decision_offsets, np.ptp(calibration.heights))
+        labels, is_open = _leaders(
+            decisions + calibration.decision_offsets, float(np.ptp(calibration.heights))
+        )
         labels[is_open] = self._rounded_labels(rows[is_open], trees[:, is_open])
         return labels
 
