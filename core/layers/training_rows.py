@@ -14,8 +14,6 @@ from core.layers.outliers import is_typical
 
 Result = TypeVar("Result")
 
-HELD_OUT_ROWS = 2000
-"""Enough to calibrate, and to give an accuracy within two points. From 10,000 rows, one split has them."""
 _SAMPLE_ROWS = 4000
 """They place a median within about 0.02 deviations, which is all that a scaler needs."""
 _BYTES_PER_CELL = 100
@@ -40,7 +38,7 @@ class TrainingRows:
     @cached_property
     def splits(self) -> list[Split]:
         """Those on which a model is tuned and calibrated."""
-        return self.supervision.splits(self.seed, enough_rows=HELD_OUT_ROWS)
+        return self.supervision.first_splits(self.supervision.splits(self.seed))
 
     @cached_property
     def sample(self) -> Floats:

@@ -58,6 +58,9 @@ class LayerSearch:
         # Trees are added last, to the layer that does best without them.
         self._adds_trees = len(layers) > 1 and not WITH_TREES.isdisjoint(layers)
         self._layers = [each for each in layers if not (self._adds_trees and each in WITH_TREES)]
+        if self._adds_trees and len(self._data.splits) > 1:
+            # A rare class needs several splits, and a layer that learns from the labels leaves only one.
+            self._layers = [each for each in self._layers if not LAYERS[each].learns_from_labels]
         if self._adds_trees:
             most_nodes = min(most_nodes, effort.most_nodes_beside_trees(len(self._data.supervision.classes)))
         self._metric_weights, self._most_nodes = metric_weights, most_nodes
@@ -148,8 +151,12 @@ class LayerSearch:
         """No layer has seen the labels of its test rows, so they are fair to all."""
         rows, first = self._data.shuffled[: self._data.affordable_rows(_SIZING_ROWS)], self._data.splits[0]
         test = first.test[rows] & (first.test[rows].cumsum() <= _TESTED_ROWS)
-        is_independent = self._data.supervision.splitter.independent_rows
-        self._test_on(rows, [Split(first.train[rows] | is_independent, test)])
+        train = first.train[rows]
+        if (
+            is_independent := self._data.supervision.splitter.take(rows).independent_rows(len(rows))
+        ) is not None:
+            train, test = train | is_independent, test & is_independent
+        self._test_on(rows, [Split(train, test)])
 
     def _test_on(self, rows: Ints, splits: list[Split]) -> None:
         self._rows, self._splits = rows, splits
