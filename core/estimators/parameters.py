@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, Validation
 from pydantic_core import core_schema
 
 from core.errors import ParameterError, quote, unknown
-from core.evaluation.metrics import MetricName
+from core.evaluation.held_out import MetricName
 from core.layers.catalogue import LAYERS
 from core.layers.scaling import ScalingName
 from core.models.predictor import RuleName

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from core.arrays import Floats, Ints
-from core.evaluation.metrics import HeldOut
+from core.evaluation.held_out import HeldOut
+from core.evaluation.sweep import Sweep
 from core.models.model import Model
 from core.models.rules import TwinRule
 
@@ -37,10 +37,7 @@ def curves_of(model: Model, held_out: HeldOut, path: Floats, rows: Floats, label
     present = [
         label for label in ([1] if is_pair else sorted(largest)) if 0 < (truth == label).sum() < len(truth)
     ]
-    roc = {
-        label: _thinned(*roc_curve(truth == label, probabilities[:, label], sample_weight=weights)[:2])
-        for label in present
-    }
+    roc = {label: _roc(Sweep.of(held_out, label)) for label in present}
 
     claimed = np.ones(len(truth), int) if is_pair else probabilities.argmax(axis=1)
     confidence, is_right = probabilities[np.arange(len(truth)), claimed], truth == claimed
@@ -60,6 +57,10 @@ def curves_of(model: Model, held_out: HeldOut, path: Floats, rows: Floats, label
         planes,
         axes,
     )
+
+
+def _roc(sweep: Sweep) -> Points:
+    return _thinned(*(np.append(0, each / each[-1]) for each in (sweep.flagged - sweep.found, sweep.found)))
 
 
 def _distances(model: Model, rows: Floats, labels: Ints) -> tuple[Floats, Floats, tuple[str, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints
-from core.evaluation.metrics import HeldOut
+from core.evaluation.held_out import HeldOut
 from core.evaluation.supervision import Supervision
 from core.models.model import Model
 
@@ -42,7 +42,7 @@ class Fold:
         return predicted, self.model.predictor.calibration.as_labelled(probabilities)
 
     def held_out(self) -> HeldOut:
-        return HeldOut(self.tested.labels, self.tested.weights, *self.answers(self.rows))
+        return HeldOut(self.tested.labels, self.tested.weights, *self.answers(self.rows), self.tested.units)
 
 
 def importances(folds: Sequence[Fold]) -> list[Importance]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.evaluation.metrics import HeldOut, MetricName
+from core.evaluation.held_out import HeldOut, MetricName
 
 
 def metric_weights(metric: MetricName, labels: Ints, weights: Floats) -> Floats:
@@ -16,10 +16,8 @@ def metric_weights(metric: MetricName, labels: Ints, weights: Floats) -> Floats:
 
 def loss(metric: MetricName, held_out: HeldOut) -> float:
     """The probabilities' squared error stands in for counts of mistakes, which are too noisy to rank by."""
-    if metric == "log_loss":
-        return held_out.log_loss()
-    if metric == "roc_auc" and (area := held_out.roc_auc()) is not None:
-        return 1 - area
+    if metric in ("log_loss", "roc_auc") and (value := held_out.value_of(metric)) is not None:
+        return value if metric == "log_loss" else 1 - value
     truth = held_out.labels[:, None] == np.arange(held_out.probabilities.shape[1])
     errors = ((held_out.probabilities - truth) ** 2).sum(axis=1)
     return float(errors @ metric_weights(metric, held_out.labels, held_out.weights))

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from core import resources
 from core.arrays import Floats
-from core.evaluation.metrics import HeldOut, MetricName
+from core.evaluation.held_out import HeldOut, MetricName
 from core.evaluation.splitters import Split
 from core.layers.forest import class_logits
 from core.layers.hidden import HiddenMatrix
