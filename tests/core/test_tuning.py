@@ -124,20 +124,14 @@ def test_the_metric_moves_the_decisions_and_not_the_probabilities(metric, score)
     assert aimed.predict_proba(rows[4000:])[:, 1].mean() == pytest.approx(0.06, abs=0.015)
 
 
-def test_near_ties_go_to_the_rare_class_at_no_cost_in_accuracy():
-    labels = rng().random(41_000) < 0.2
+def test_the_default_decides_by_probabilities_that_add_up_to_a_rare_classs_size():
+    labels = rng().random(41_000) < 0.05
     rows = np.random.default_rng(1).normal(size=(41_000, 1)) + 1.5 * labels[:, None]
-    held = {"layer": "linear", "scaling": "standard", "ridge": 1, "C": 1, "p": 2, "cap": 0.64, "sigma": 0.5}
-    shifted, level = (
-        CWTELM(metric=name, **held).fit(rows[:1000], labels[:1000]) for name in ("accuracy", "log_loss")
-    )
+    fitted = CWTELM(layer="linear").fit(rows[:2000], labels[:2000])
+    probabilities = fitted.predict_proba(rows)[:, 1]
 
-    # The standard error of a logistic model's intercept is 1/√Σp(1 − p).
-    shift = shifted.decision_function(rows) - level.decision_function(rows)
-    assert shift == pytest.approx(level.predict_proba(rows[:1000]).prod(axis=1).sum() ** -0.5, rel=0.1)
-    # The best rule is x > 0.75 + ln(4)/1.5.
-    best = np.mean((rows[:, 0] > 0.75 + np.log(4) / 1.5) == labels)
-    assert shifted.score(rows, labels) > best - 0.005
+    assert probabilities.mean() == pytest.approx(labels[:2000].mean(), rel=0.06)
+    np.testing.assert_array_equal(fitted.predict(rows), probabilities > 0.5)
 
 
 def test_a_combinations_scores_are_scikit_learns_nested_cross_validation():
