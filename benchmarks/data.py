@@ -14,6 +14,7 @@ from core.arrays import Floats, Ints
 from core.encoding.learning import fit_encode
 from core.evaluation.noise import NoiseKind, add_noise
 from core.evaluation.supervision import Supervision
+from core.evaluation.validation import Roles
 from core.training.examples import Examples, examples_of
 
 DIRTY_SHARE = 0.25
@@ -48,7 +49,7 @@ def load(data: Path, name: str) -> Examples:
         frame = pd.DataFrame(rows.toarray()).add_prefix("x").assign(**{target: labels})
     else:
         frame = pd.read_csv(next(data.glob(f"*/{name}.csv*")), sep=None, engine="python", na_values=[" "])
-    return examples_of(pa.Table.from_pandas(frame), target, identifiers)
+    return examples_of(pa.Table.from_pandas(frame), target, identifiers, Roles(group=False, time=False))
 
 
 def splits(examples: Examples, seed: int = 0, noise: NoiseKind | None = None) -> Iterator[Split]:

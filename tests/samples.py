@@ -112,3 +112,24 @@ def subscribers(rows=400):
     )
     risk = 2 * (plan == "basic") + 2 * is_angry + (days - 150) / 80 - (spend - 50) / 10
     return frame, np.where(risk > 1.5, "left", "stayed")
+
+
+def subjects(count, rows_each, noise=0.05, changing=0, seed=0):
+    """Each has one label and six measurements, taken again in each row. Further columns are new in each."""
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(count), rows_each)
+    traits = rng.normal(size=(count, 6))
+    labels = traits[:, 0] - 0.7 * traits[:, 1] + rng.logistic(size=count) > 0
+    rows = np.hstack(
+        [traits[who] + noise * rng.normal(size=(len(who), 6)), rng.normal(size=(len(who), changing))]
+    )
+    frame = pd.DataFrame(rows.round(4)).add_prefix("x").assign(who=who, y=labels[who].astype(int))
+    return frame.sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+def turning(count, turn, seed=0):
+    """Four rows a day, in order. The boundary between the classes turns by `turn` radians over them."""
+    rng, angles = np.random.default_rng(seed), np.linspace(0, turn, count)
+    rows = rng.normal(size=(count, 3))
+    labels = 3 * (np.cos(angles) * rows[:, 0] + np.sin(angles) * rows[:, 1]) + rng.logistic(size=count) > 0
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(count) // 4, "D")
+    return pd.DataFrame(rows.round(4)).add_prefix("x").assign(day=days, y=labels.astype(int))

@@ -19,13 +19,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from core import resources
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
-from core.encoding.learning import fit_encode
 from core.errors import CollapseError, DataError, ParameterError, TooLargeError, quote
 from core.estimators import parameters
 from core.estimators.class_weights import class_weights
+from core.estimators.preparation import prepare
 from core.estimators.sample_weights import sample_weights
+from core.evaluation.copies import copies, folds_of
+from core.evaluation.ranked import Ranked
 from core.evaluation.splitters import Split
 from core.evaluation.supervision import Supervision
+from core.evaluation.validation import Roles, choose
 from core.layers.base import LayerConfig
 from core.layers.catalogue import LAYERS
 from core.layers.factory import LayerFactory
@@ -148,7 +151,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         if is_frame:
             self._fit_frame(data, supervision, has_names=frames.has_names(X))
         else:
-            self.fit_matrix(data, supervision)
+            copied = copies(map(Ranked.of_numbers, data.T), len(data))
+            self.fit_matrix(data, replace(supervision, splitter=folds_of(copied)))
         if not self.converged_:
             warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
         return self
@@ -213,7 +217,12 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         raw = frames.read_frame(frame)
         table, notes = frames.features_of(raw)
         self.check(len(table), table.num_columns, supervision.classes)
-        encoder, rows = fit_encode(table, supervision, self.random_state or 0)
+        choice = choose(table, table.column_names, supervision, Roles())
+        if group := choice.validation.group:
+            table, notes = table.drop_columns(group), [*notes, choice.validation.reason]
+        encoder, rows, supervision = prepare(
+            table, replace(supervision, splitter=choice.splitter), self.random_state or 0
+        )
         self.fit_matrix(rows, supervision)
         self.encoder_, self.warnings_, self._column_names = encoder, notes, list(raw.columns)
         self.n_features_in_ = frame.num_columns

@@ -36,6 +36,12 @@ class Calibration:
         """Those of the labels, wrong ones included. Held-out rows must be scored by these."""
         return as_labelled(probabilities, self.wrong_share, len(self.biases))
 
+    def as_served(self, probabilities: Floats) -> Floats:
+        """The inverse of `as_labelled`."""
+        least, most = self.as_labelled(np.array([0.0, 1.0]))
+        served: Floats = (probabilities - least) / (most - least)
+        return served.clip(0, 1)
+
     def export(self, graph: Graph, scores: str, trees: str | None) -> str:
         """`logits` as ONNX operators, which have no interpolation: a sum of ramps, one for each segment."""
         starts, ends = self.knots[:-1], self.knots[1:]

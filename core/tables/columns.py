@@ -9,6 +9,11 @@ def is_numeric(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
 
+def is_quantity(column: pa.ChunkedArray) -> bool:
+    """Whether `as_floats` can read it."""
+    return is_numeric(column) or bool(pa.types.is_timestamp(column.type))
+
+
 def as_floats(column: pa.ChunkedArray) -> Floats:
     """Numbers as they are and dates as seconds, with NaN for null."""
     if pa.types.is_timestamp(column.type):

@@ -38,6 +38,10 @@ class RawTable:
     """What the format says of a column: "category", or the order of a date's parts, such as "ymd"."""
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, table: pa.Table) -> Self:
+        return cls(dict(zip(table.column_names, table.columns, strict=True)))
+
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values()), ()))

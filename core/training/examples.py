@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from core.arrays import Floats, Ints, Mask
 from core.errors import DataError, quote, unknown
 from core.evaluation.supervision import Supervision
+from core.evaluation.validation import Roles, Validation, choose
 from core.tables.cells.tally import Tally
-from core.tables.columns import as_floats, is_numeric
+from core.tables.columns import as_floats, is_numeric, is_quantity
 from core.tables.labels import Label, as_classes
 from core.training.leaks import leak_warnings
 
@@ -21,6 +22,7 @@ _FEW_CLASSES = 20
 """Up to this many values are taken as classes even if most are rare, as a scale of grades may be."""
 _COUNTLESS = 5000
 """More values than this are a measurement or a name, however often they repeat."""
+_AUTOMATIC = Roles()
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Examples:
     unlabelled: int
     """How many rows were left out for having no label."""
     notes: list[str]
+    validation: Validation
+    first_labels: Ints | None = None
+    """The labels as they were first uploaded, if a revision has changed any."""
 
     @property
     def labels(self) -> Ints:
@@ -46,29 +51,88 @@ class Examples:
         if rows.all():
             return self
         features, supervision = self.features.filter(rows), self.supervision.take(rows)
-        return replace(self, features=features, supervision=supervision, row_numbers=self.row_numbers[rows])
+        first = None if self.first_labels is None else self.first_labels[rows]
+        return replace(
+            self,
+            features=features,
+            supervision=supervision,
+            row_numbers=self.row_numbers[rows],
+            first_labels=first,
+        )
+
+    @property
+    def truth(self) -> Supervision:
+        """To measure against. Labels that a model suggested would flatter the next model."""
+        return (
+            self.supervision
+            if self.first_labels is None
+            else replace(self.supervision, labels=self.first_labels)
+        )
 
     def warnings(self) -> list[str]:
         columns = zip(self.features.column_names, map(_sortable, self.features.columns), strict=True)
         return self.notes + leak_warnings(dict(columns), self.labels)
 
 
-def examples_of(table: pa.Table, target: str, exclude: Collection[str] = ()) -> Examples:
+def examples_of(
+    table: pa.Table, target: str, exclude: Collection[str] = (), roles: Roles = _AUTOMATIC
+) -> Examples:
+    """With the splitter that suits them. The group and the weights are no features."""
     names = set(table.column_names)
-    for name in (target, *exclude):
+    for name in (target, *exclude, *roles.names):
         if name not in names:
             raise DataError(unknown("column", name, table.column_names))
-    unused = {target, *exclude}
-    features = table.select([at for at, name in enumerate(table.column_names) if name not in unused])
-    supervision, rows, notes = read_target(target, table[target], features.num_columns)
-    unlabelled = len(table) - len(rows)
+    if len({target, *roles.names}) <= len(roles.names):
+        raise DataError("The target, the group, the time and the weight must be different columns.")
+    unused = {target, roles.group, roles.weight, *exclude}
+    features = [name for name in table.column_names if name not in unused]
+    weights = read_weights(roles.weight, table[roles.weight]) if roles.weight else np.ones(len(table))
+    labels = pc.if_else(weights > 0, table[target], None) if roles.weight else table[target]
+    supervision, rows, notes = read_target(
+        target, labels, len(features), weightless := int((weights == 0).sum())
+    )
+    supervision = replace(supervision, weights=weights[rows] / weights[rows].mean())
+
+    table = _select(table, names - {target, roles.weight})
+    table = table.take(rows) if len(rows) < len(table) else table
+    choice = choose(table, features, supervision, roles)
     return Examples(
-        features.take(rows) if unlabelled else features, target, supervision, rows, unlabelled, notes
+        _select(table, set(features) - {choice.validation.group}),
+        target,
+        replace(supervision, splitter=choice.splitter),
+        rows,
+        len(weights) - len(rows) - weightless,
+        notes,
+        choice.validation,
     )
 
 
-def read_target(name: str, column: pa.ChunkedArray, features: int) -> tuple[Supervision, Ints, list[str]]:
-    """The labels, the rows that have one, and notes on them. `features` counts the columns to learn from."""
+def read_weights(name: str, column: pa.ChunkedArray) -> Floats:
+    """The largest is 1, since only their ratios matter."""
+    if not is_numeric(column):
+        raise DataError(f"The weight {quote(name)} must be a column of numbers. Give it that type.")
+    weights = as_floats(column)
+    if (is_bad := ~(weights >= 0)).any():
+        row = int(is_bad.argmax())
+        problem = "is missing" if np.isnan(weights[row]) else "is negative"
+        raise DataError(f"Row {row}, column {quote(name)}: the weight {problem}. Write 0 or more.")
+    if not weights.any():
+        raise DataError(f"The weight {quote(name)} is 0 in every row.")
+    scaled: Floats = weights / weights.max()
+    return scaled
+
+
+def _select(table: pa.Table, names: Collection[str]) -> pa.Table:
+    return table.select([at for at, name in enumerate(table.column_names) if name in names])
+
+
+def read_target(
+    name: str, column: pa.ChunkedArray, features: int, weightless: int = 0
+) -> tuple[Supervision, Ints, list[str]]:
+    """The labels, the rows that have one, and notes on them.
+
+    `features` counts the columns to learn from, and `weightless` the labels removed for a weight of 0.
+    """
     if pa.types.is_timestamp(column.type):
         raise DataError(
             f"The target {quote(name)} holds dates. If they are classes, upload it with the type category."
@@ -78,8 +142,10 @@ def read_target(name: str, column: pa.ChunkedArray, features: int) -> tuple[Supe
     column, notes = as_classes(column)
     if column.null_count == len(column):
         raise DataError(f"The target {quote(name)} is empty in every row. Choose another target.")
-    if column.null_count:
-        notes = [f"Rows with no label, which training leaves out: {column.null_count:,}.", *notes]
+    left_out = {"no label": column.null_count - weightless, "a weight of 0": weightless}
+    notes[:0] = [
+        f"Rows with {why}, which training leaves out: {count:,}." for why, count in left_out.items() if count
+    ]
     classes = column.unique().drop_null().sort()
     labels = pc.index_in(column.drop_null(), classes).to_numpy()
     _check_classes(name, classes, np.bincount(labels))
@@ -91,8 +157,7 @@ def read_target(name: str, column: pa.ChunkedArray, features: int) -> tuple[Supe
 
 
 def _sortable(column: pa.ChunkedArray) -> Floats | Ints:
-    is_quantity = is_numeric(column) or pa.types.is_timestamp(column.type)
-    return as_floats(column) if is_quantity else Tally.of(column).indices
+    return as_floats(column) if is_quantity(column) else Tally.of(column).indices
 
 
 def _check_classes(target: str, classes: pa.Array, counts: Ints) -> None:

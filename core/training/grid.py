@@ -7,7 +7,7 @@ j both train on serves both i and j.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -17,10 +17,10 @@ from sklearn.base import clone
 from core.arrays import Mask
 from core.errors import DataError, ParameterError
 from core.estimators.base import PlaneClassifier
-from core.evaluation.metrics import HeldOut, measure
-from core.layers.training_rows import HELD_OUT_ROWS
+from core.evaluation.held_out import HeldOut
 from core.training import pipeline
 from core.training.examples import Examples
+from core.training.labelled import LabelledRows
 
 MOST_COMBINATIONS = 2000
 """Each costs over a dozen fits, so a larger grid is more often a mistake than meant."""
@@ -42,9 +42,8 @@ class GridSearch:
         # Two splits' test rows are out at once, so a class needs three rows to be sure of one in training.
         if np.bincount(examples.labels).max() < 3:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
-        splits = partial(examples.supervision.splits, estimator.random_state or 0, folds, least_rows=3)
-        self._splits = splits()
-        outer = range(len(splits(enough_rows=HELD_OUT_ROWS)))
+        self._splits = examples.supervision.splits(estimator.random_state or 0, folds, least_rows=3)
+        outer = range(len(examples.supervision.first_splits(self._splits)))
         # For each split of the metrics, the others that fall within its training rows.
         self._inner = {index: inner for index in outer if (inner := self._nested_in(index))}
         if not self._inner:
@@ -63,19 +62,22 @@ class GridSearch:
 
         def score_of(inner: Iterable[int], *outer: int) -> float:
             held_out = HeldOut.pooled(answers(*sorted([*outer, index]))[index] for index in inner)
-            return float(getattr(measure(held_out, examples.classes), estimator.metric) or 0)
+            return held_out.value_of(estimator.metric) or 0
 
         nested = [score_of(inner, outer) for outer, inner in self._inner.items()]
         return [score_of(range(len(self._splits))), *nested]
 
     def train(
-        self, scored: Sequence[tuple[Combination, list[float]]], report: pipeline.Report
+        self,
+        scored: Sequence[tuple[Combination, list[float]]],
+        report: pipeline.Report,
+        test: LabelledRows | None = None,
     ) -> pipeline.Trained:
         sign = -1 if self._estimator.metric == "log_loss" else 1
         winners = (sign * np.array([scores for _, scores in scored])).argmax(axis=0)
         final, *measuring = (self._with(scored[winner][0]) for winner in winners)
         splits = [self._splits[index] for index in self._inner]
-        return pipeline.train(final, self._examples, report, list(zip(splits, measuring, strict=True)))
+        return pipeline.train(final, self._examples, report, list(zip(splits, measuring, strict=True)), test)
 
     def _nested_in(self, outer: int) -> list[int]:
         return [

@@ -9,17 +9,19 @@ from sklearn.base import clone
 
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
-from core.encoding.learning import fit_encode
 from core.errors import SolverError
 from core.estimators.base import NOT_CONVERGED, PlaneClassifier
-from core.evaluation.metrics import HeldOut, Metrics, measure
-from core.evaluation.splitters import Split
+from core.estimators.preparation import prepare
+from core.evaluation.held_out import HeldOut
+from core.evaluation.metrics import Metrics
+from core.evaluation.splitters import Forward, Split
 from core.insights.curves import Curves, curves_of
 from core.insights.importance import Fold, Importance, importances
-from core.layers.training_rows import HELD_OUT_ROWS
 from core.models.model import Model
 from core.models.predictor import Predictor
+from core.training.evidence import Evidence
 from core.training.examples import Examples
+from core.training.labelled import LabelledRows
 
 Report = Callable[[str, int, int], None]
 """Called with the stage, the steps done and the steps in all."""
@@ -43,6 +45,7 @@ class Fitted:
 @dataclass(frozen=True)
 class Trained:
     fitted: Fitted
+    evidence: Evidence
     metrics: Metrics
     importance: list[Importance]
     curves: Curves
@@ -53,6 +56,7 @@ def check(estimators: Iterable[PlaneClassifier], examples: Examples) -> None:
     columns = Encoder.fit(examples.features, examples.supervision).width
     for estimator in estimators:
         estimator.check(len(examples.labels), columns, examples.supervision.classes)
+    examples.supervision.splits(seed=0)
 
 
 def train(
@@ -60,41 +64,45 @@ def train(
     examples: Examples,
     report: Report = lambda *_: None,
     measured: Sequence[tuple[Split, PlaneClassifier]] = (),
+    test: LabelledRows | None = None,
 ) -> Trained:
-    """Fit to all rows, and measure on splits. `measured` names them, each with the estimator to fit on it.
+    """Fit to all rows, and measure on `test` or else on splits.
 
-    By default they are the splits of the fit's own calibration, if those test enough rows. Otherwise each
-    repeats the whole fit, encoder and tuning included.
+    `measured` names the splits, each with the estimator to fit on it. By default they are those of the fit's
+    own calibration, if they test enough rows. Otherwise each repeats the whole fit, with its tuning.
     """
     report("fitting", 0, 2)
     fitted = fit(estimator, examples)
-    folds = [] if measured else _own_folds(fitted, examples)
-    if not folds and not measured:
-        splits = examples.supervision.splits(estimator.random_state or 0, enough_rows=HELD_OUT_ROWS)
-        measured = [(split, estimator) for split in splits]
-    for done, (split, its_estimator) in enumerate(measured, start=1):
-        report("measuring", done, len(measured) + 2)
-        folds.append(
-            _fold_of(fit(its_estimator, examples.take(split.train)).model, examples.take(split.test))
+    if test:
+        folds = [test.fold(fitted.model)]
+    elif measured:
+        folds = _refitted_folds(measured, examples, report)
+    else:
+        splits = examples.supervision.first_splits(examples.supervision.splits(estimator.random_state or 0))
+        folds = _own_folds(fitted, examples, splits) or _refitted_folds(
+            [(split, estimator) for split in splits], examples, report
         )
 
-    report("measuring", len(measured) + 1, len(measured) + 2)
-    held_out = HeldOut.pooled(each.held_out() for each in folds)
+    are_periods = not test and isinstance(examples.supervision.splitter, Forward)
+    parts = [each.held_out() for each in folds]
+    held_out = HeldOut.pooled(parts, are_periods=are_periods)
+    served = [
+        fold.model.predictor.calibration.as_served(each.probabilities)
+        for fold, each in zip(folds, parts, strict=True)
+    ]
     sample = np.random.default_rng(0).permutation(len(examples.labels))[:_CHARTED_ROWS]
     rows = fitted.model.encoder.encode_table(examples.features.take(sample))
     curves = curves_of(
         fitted.model, held_out, fitted.estimator.objective_path_, rows, examples.labels[sample]
     )
-    metrics = replace(
-        measure(held_out, examples.classes), wrong_label_share=fitted.estimator.wrong_label_share_
-    )
-    return Trained(fitted, metrics, importances(folds), curves)
+    evidence = Evidence.of(held_out, np.vstack(served), examples.supervision)
+    return Trained(fitted, evidence, evidence.metrics(fitted.model), importances(folds), curves)
 
 
 def fit(estimator: PlaneClassifier, examples: Examples) -> Fitted:
     started, fitted = time.perf_counter(), clone(estimator)
-    encoder, rows = fit_encode(examples.features, examples.supervision, estimator.random_state or 0)
-    by_split = fitted.fit_matrix(rows, examples.supervision)
+    encoder, rows, supervision = prepare(examples.features, examples.supervision, estimator.random_state or 0)
+    by_split = fitted.fit_matrix(rows, supervision)
     if not fitted.converged_:
         raise SolverError(NOT_CONVERGED)
     model = Model(encoder, fitted.predictor_, tuple(examples.classes))
@@ -106,17 +114,30 @@ def predict(model: Model, tested: Examples) -> HeldOut:
 
 
 def _fold_of(model: Model, tested: Examples) -> Fold:
-    return Fold(model, model.encoder.encode_table(tested.features), tested.supervision)
+    return Fold(model, model.encoder.encode_table(tested.features), tested.truth)
 
 
-def _own_folds(fitted: Fitted, examples: Examples) -> list[Fold]:
-    if sum(split.test.sum() for split, _ in fitted.by_split) < _REUSED_FROM:
+def _refitted_folds(
+    measured: Sequence[tuple[Split, PlaneClassifier]], examples: Examples, report: Report
+) -> list[Fold]:
+    folds = []
+    for done, (split, estimator) in enumerate(measured, start=1):
+        report("measuring", done, len(measured) + 1)
+        folds.append(_fold_of(fit(estimator, examples.take(split.train)).model, examples.take(split.test)))
+    return folds
+
+
+def _own_folds(fitted: Fitted, examples: Examples, wanted: list[Split]) -> list[Fold]:
+    """Empty unless the fit has as many as are `wanted`. Those of a fit by time have seen later rows."""
+    is_forward = isinstance(examples.supervision.splitter, Forward)
+    tested = sum(split.test.sum() for split, _ in fitted.by_split)
+    if is_forward or len(fitted.by_split) < len(wanted) or tested < _REUSED_FROM:
         return []
     return [
         Fold(
             replace(fitted.model, predictor=predictor),
             fitted.rows[split.test],
-            examples.supervision.take(split.test),
+            examples.truth.take(split.test),
         )
         for split, predictor in fitted.by_split
     ]

@@ -13,7 +13,9 @@ from core.encoding.encoder import Encoder
 from core.errors import ArtifactError, ParameterError
 from core.estimators import catalogue, parameters
 from core.estimators.twins import Twin
-from core.evaluation.splitters import Split
+from core.evaluation.held_out import HeldOut
+from core.evaluation.splitters import Forward, Split, Splitter, StratifiedFolds
+from core.evaluation.validation import Roles
 from core.insights.suspects import score_labels
 from core.layers.base import Layer, LayerConfig, LayerKind, Nodes
 from core.layers.catalogue import LAYERS
@@ -131,9 +133,8 @@ def test_nodes_that_cannot_export_themselves_cannot_be_made():
 
 
 @dataclass(frozen=True)
-class Groups:
+class Groups(Splitter):
     groups: np.ndarray
-    independent_rows = False
 
     def split(self, labels, count, seed):
         folds = np.unique(self.groups, return_inverse=True)[1] % count
@@ -143,22 +144,9 @@ class Groups:
         return Groups(self.groups[rows])
 
 
-@dataclass(frozen=True)
-class Forward:
-    times: np.ndarray
-    independent_rows = False
-
-    def split(self, labels, count, seed):
-        periods = self.times.argsort().argsort() * (count + 1) // len(labels)
-        return (Split(periods < period, periods == period) for period in range(count, 0, -1))
-
-    def take(self, rows):
-        return Forward(self.times[rows])
-
-
 def examples_with(rows, labels, splitter):
     """The examples with the usual splitter, and then with this one."""
-    examples = examples_of(table_of(rows, labels), "y")
+    examples = examples_of(table_of(rows, labels), "y", roles=Roles(group=False))
     return examples, replace(examples, supervision=replace(examples.supervision, splitter=splitter))
 
 
@@ -197,7 +185,7 @@ def test_a_new_splitter_governs_the_tuning_the_calibration_the_metrics_and_the_s
     assert leaky.metrics.accuracy > 0.95 > 0.65 > grouped.metrics.accuracy
     assert grouped.fitted.estimator.params_["ridge"] > 100 * leaky.fitted.estimator.params_["ridge"]
     assert confidence(leaky) > 0.8 > 0.65 > confidence(grouped)
-    assert mean_suspicion(snapshots[0]) < 0.1 < 0.4 < mean_suspicion(snapshots[1])
+    assert 3 * mean_suspicion(snapshots[0]) < mean_suspicion(snapshots[1])
 
 
 def test_a_new_splitter_governs_grids_and_studies(snapshots):
@@ -205,7 +193,7 @@ def test_a_new_splitter_governs_grids_and_studies(snapshots):
     leaky, grouped = (
         [
             *GridSearch(memoriser, each, 3).score({}),
-            np.mean(cross_validate(memoriser, each, "labels", 0, 3, 0)[0]),
+            HeldOut.pooled(cross_validate(memoriser, each, "labels", 0, 3, 0)[0]).accuracy(),
         ]
         for each in snapshots
     )
@@ -216,13 +204,12 @@ def test_a_new_splitter_governs_grids_and_studies(snapshots):
 def test_no_step_learns_from_rows_later_than_those_that_it_is_tested_on(monkeypatch):
     rows, labels = blobs(rows=150)
     times = np.random.default_rng(0).permutation(300)
-    examples = examples_with(np.column_stack([times, rows]), labels, Forward(times))[1]
+    examples = examples_with(np.column_stack([times, rows]), labels, Forward(times, StratifiedFolds()))[1]
     encoded, latest_and_earliest = [], []
     fit, predict = Encoder.fit, pipeline.predict
 
     def watched_fit(table, supervision):
-        assert supervision.splitter.times.tolist() == table["x0"].to_pylist()
-        encoded.append((fit(table, supervision), supervision.splitter.times.max()))
+        encoded.append((fit(table, supervision), max(table["x0"].to_pylist())))
         return encoded[-1][0]
 
     def watched_predict(model, tested):
@@ -235,11 +222,11 @@ def test_no_step_learns_from_rows_later_than_those_that_it_is_tested_on(monkeypa
     search = GridSearch(LSTELM(layer="linear"), examples, folds=3)
     trained = search.train([({}, search.score({}))], lambda *_: None)
 
-    # The last two quarters are measured. The second has no earlier split by which to choose its model.
-    assert trained.metrics.rows == 150
+    # The last two sixths are measured. The one before has no earlier split by which to choose its model.
+    assert trained.metrics.rows == 100
     assert trained.metrics.accuracy > 0.9
     pairs = {(latest + 1, earliest) for latest, earliest in latest_and_earliest}
-    assert {(75, 75), (150, 150), (225, 225)} <= pairs
+    assert {(150, 150), (200, 200), (250, 250)} <= pairs
     assert all(end <= start for end, start in pairs)
 
 

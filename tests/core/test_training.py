@@ -7,7 +7,8 @@ from sklearn import metrics as reference
 
 from core import CWTELM, LSTELM
 from core.errors import DataError, SolverError
-from core.evaluation.metrics import HeldOut, measure
+from core.evaluation.held_out import HeldOut
+from core.evaluation.metrics import measure
 from core.training.examples import examples_of
 from core.training.pipeline import train
 from tests.samples import blobs, supervision_of, table_of

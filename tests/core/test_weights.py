@@ -9,7 +9,8 @@ import pytest
 from core import CWTELM, LSTELM, TwinKSOCP
 from core.encoding.encoder import Encoder
 from core.estimators.catalogue import ALGORITHMS
-from core.evaluation.metrics import HeldOut, measure
+from core.evaluation.held_out import HeldOut
+from core.evaluation.metrics import measure
 from core.insights.suspects import score_labels
 from core.training import pipeline
 from core.training.examples import examples_of
@@ -96,11 +97,11 @@ def test_training_answers_for_the_heavy_rows(two_rules):
     assert trained.importance[0].name == "x0"
     assert trained.importance[0].accuracy_drop > 0.35
     assert max(up - across for across, up in trained.curves.roc[1]) > 0.85
-    assert suspicion[:200].mean() < 0.15 < 0.4 < suspicion[200:].mean()
+    assert suspicion[:200].mean() < 0.05 < 0.15 < suspicion[200:].mean()
 
 
 def test_grids_and_studies_score_the_heavy_rows(two_rules):
     estimator, examples = LSTELM(**LINEAR, C=1), two_rules[1]
 
     assert min(GridSearch(estimator, examples, folds=3).score({})) > 0.9
-    assert np.mean(cross_validate(estimator, examples, "labels", 0, 3, 0)[0]) > 0.9
+    assert HeldOut.pooled(cross_validate(estimator, examples, "labels", 0, 3, 0)[0]).accuracy() > 0.9

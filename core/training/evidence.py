@@ -1,0 +1,70 @@
+"""What a version's figures rest on, and what a user should be warned of by them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from core.arrays import Floats
+from core.errors import listing, quote
+from core.evaluation.held_out import HeldOut
+from core.evaluation.metrics import Metrics, measure
+from core.evaluation.supervision import FEW_ROWS, Supervision
+from core.models.model import Model
+
+_DECISION_REMEDY = 'To find more of it, give a "decision", or train with metric="balanced_accuracy".'
+
+
+@dataclass(frozen=True)
+class Evidence:
+    held_out: HeldOut
+    served: Floats
+    """The held-out rows' probabilities as they would be served, with the wrong labels taken out."""
+    commonest: int
+    """The largest class in training."""
+    too_small: list[int]
+    """The classes of which training had only a few rows, or a few groups of rows."""
+
+    @classmethod
+    def of(cls, held_out: HeldOut, served: Floats, training: Supervision) -> Self:
+        classes = len(training.classes)
+        units = np.bincount(
+            np.unique(training.units.astype(int) * classes + training.labels) % classes, minlength=classes
+        )
+        return cls(
+            held_out, served, int(training.class_sizes.argmax()), np.flatnonzero(units < FEW_ROWS).tolist()
+        )
+
+    def metrics(self, model: Model) -> Metrics:
+        found = measure(self.held_out, model.classes, self.commonest, self.too_small)
+        return replace(found, wrong_label_share=model.predictor.calibration.wrong_share)
+
+    def warnings(self, model: Model, metrics: Metrics) -> list[str]:
+        classes, claimed = metrics.per_class, np.sum(metrics.confusion_matrix, axis=0)
+        found = [self._against_baseline(model, metrics)]
+        if few := [str(each.label) for each in classes if each.rows < FEW_ROWS]:
+            found.append(
+                f"The class {listing(few)} is too small to measure, with under {FEW_ROWS} held-out rows."
+            )
+        if never := [str(each.label) for each, count in zip(classes, claimed, strict=True) if not count]:
+            found.append(
+                f"The model never predicts the class {listing(never)} for a held-out row. {_DECISION_REMEDY}"
+            )
+        return list(filter(None, found))
+
+    def _against_baseline(self, model: Model, metrics: Metrics) -> str | None:
+        """A model that favours some classes gives up accuracy for it, and is judged by its recalls."""
+        always = f"always answering {quote(model.classes[self.commonest])}"
+        if model.predictor.calibration.decision_offsets.any():
+            name, figure, baseline = "balanced_accuracy", metrics.balanced_accuracy, 1 / len(model.classes)
+        else:
+            name, figure, baseline = "accuracy", metrics.accuracy, metrics.baseline_accuracy or 0
+        if metrics.intervals[name][0] > baseline:
+            return None
+        ranks = metrics.intervals.get("roc_auc", (0, 0))[0] > 0.5
+        return (
+            f"The model does no better than the baseline, as far as these rows can tell: its "
+            f"{name.replace('_', ' ')} is {figure:.1%}, and that of {always} is {baseline:.1%}."
+            + " Its probabilities still rank the rows better than chance."
+            * ranks
+        )
