@@ -50,7 +50,7 @@ def _suspects_of(context: Context, record: VersionRecord) -> dict[str, tuple[int
         return {}
     found["label"] = found["label"].filter(pc.field("score") > 0.5)
     return {
-        kind: (len(each), suspects.as_items(each[:_SUSPECTS_SHOWN]).items) for kind, each in found.items()
+        kind: (len(each), suspects.as_items(each[:_SUSPECTS_SHOWN], None)) for kind, each in found.items()
     }
 
 

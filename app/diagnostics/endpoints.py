@@ -14,8 +14,6 @@ from core.insights.importance import Importance
 
 router = APIRouter(tags=["diagnostics"])
 
-_USUAL_LIMIT = 100
-
 
 class Importances(Reply):
     items: list[Importance]
@@ -27,12 +25,10 @@ async def list_suspects(
     readers: StoreReaders,
     file: Scratch,
     as_csv: WantsCsv,
-    kind: suspects.Kind = "label",
-    limit: Annotated[int | None, Query(ge=1, description="By default 100, or all of them as CSV.")] = None,
+    query: Annotated[suspects.SuspectQuery, Query()],
 ) -> Response:
     """Training rows that are probably mislabelled, or whose values are outlying. The worst come first."""
-    limit = limit or (suspects.MOST_KEPT if as_csv else _USUAL_LIMIT)
-    await readers.run(suspects.write, Reference.parse(ref), kind, limit, file, as_csv=as_csv)
+    await readers.run(suspects.write, Reference.parse(ref), query, file, as_csv=as_csv)
     if as_csv:
         return file_response(file, "text/csv", attachment("suspects.csv"))
     return file_response(file, "application/json")

@@ -1,13 +1,17 @@
 """A version's suspect rows. They are stored with it, so they outlive its dataset."""
 
+import json
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy.orm import Session
+from pydantic import BaseModel, Field
 
+from app.datasets import contents
+from app.datasets import service as datasets
 from app.errors import NotFoundError
 from app.http.spreadsheets import csv_bytes
 from app.registry import service as registry
@@ -23,13 +27,23 @@ from core.tables.columns import as_floats, is_numeric
 from core.tables.labels import Label
 from core.tables.raw import RawTable
 from core.training.examples import Examples
+from core.training.labelled import class_index
 from core.training.pipeline import Fitted
 
 Kind = Literal["label", "outlier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-MOST_KEPT = 20_000
+MOST_KEPT, _USUAL_LIMIT = 20_000, 100
 ABSENT = "This version has no suspect rows: it was imported, or the search for them failed."
+
+
+class SuspectQuery(BaseModel):
+    kind: Kind = "label"
+    label: str | None = Field(None, description="Only the rows that are labelled as this class.")
+    limit: int | None = Field(None, ge=1, description="By default 100, or all of them as CSV.")
+    values: bool | None = Field(
+        None, description="Whether to give the rows' cells. By default JSON does, and CSV not."
+    )
 
 
 class Suspect(Reply):
@@ -40,17 +54,22 @@ class Suspect(Reply):
     label: Label
     suggested: Label | None
     score: float
+    """Of a label: the chance that it is wrong."""
     columns: list[str]
     """Of an outlier: those at fault, worst first."""
     ids: dict[str, Any]
     """The row's cells in the dataset's identifier columns."""
+    values: dict[str, Any] | None
+    """Its cells in the model's columns. Null if the dataset has been deleted."""
 
 
 class Suspects(Reply):
+    estimated_wrong: int | None
+    """How many of the training labels, or of those of the class asked for. Null for outliers."""
     items: list[Suspect]
 
 
-def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[Kind, bytes]:
+def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[str, bytes]:
     """Each kind as an Arrow file, worst first. `identifiers` has all the dataset's rows."""
     classes = pa.array(examples.classes)
     doubts = suspects.score_labels(fitted.estimator, fitted.rows, examples.supervision)
@@ -61,7 +80,9 @@ def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[Kind
     deviations = outlying.deviations(numbers.T)
     extremes = outlying.outlier_scores(deviations)
 
-    def stored(scores: Floats, worst: Ints, suggested: pa.Array, columns: list[list[str]]) -> bytes:
+    def stored(
+        scores: Floats, worst: Ints, suggested: pa.Array, columns: list[list[str]], **metadata: str
+    ) -> bytes:
         rows = examples.row_numbers[worst]
         fields = {
             "row": rows,
@@ -73,22 +94,35 @@ def find(fitted: Fitted, examples: Examples, identifiers: RawTable) -> dict[Kind
         ids = {f"ids.{name}": identifiers.carried(name).take(rows) for name in identifiers.columns}
         return bytes(
             blobs.packed(
-                pa.table(fields | {"columns": pa.array(columns, pa.list_(pa.string()))} | ids | lines)
+                pa.table(
+                    fields | {"columns": pa.array(columns, pa.list_(pa.string()))} | ids | lines,
+                    metadata=metadata,
+                )
             )
         )
 
-    doubted = np.argsort(-doubts.scores, kind="stable")[:MOST_KEPT]
-    extreme = np.argsort(-extremes, kind="stable")[: min(np.count_nonzero(extremes), MOST_KEPT)]
+    doubted, extreme = (_worst(each, examples.labels) for each in (doubts.scores, extremes))
+    extreme, wrong = (
+        extreme[extremes[extreme] > 0],
+        json.dumps(np.bincount(examples.labels, doubts.scores).tolist()),
+    )
     faults = [[names[place] for place in outlying.outlying_columns(deviations[row])] for row in extreme]
     return {
-        "label": stored(doubts.scores, doubted, classes.take(doubts.suggested[doubted]), [[]] * len(doubted)),
+        "label": stored(
+            doubts.scores, doubted, classes.take(doubts.suggested[doubted]), [[]] * len(doubted), wrong=wrong
+        ),
         "outlier": stored(extremes, extreme, pa.nulls(len(extreme), classes.type), faults),
     }
 
 
-def store(db: Session, version: VersionRecord, found: dict[Kind, bytes]) -> None:
-    for kind, data in found.items():
-        blobs.write(db, version.id, data, kind)
+def _worst(scores: Floats, labels: Ints) -> Ints:
+    """Those to keep, worst first: the worst of all, and a share of that many from each class."""
+    order, sizes = np.argsort(-scores, kind="stable"), np.bincount(labels)
+    places = np.empty(len(order), int)
+    places[labels[order].argsort(kind="stable")] = np.arange(len(order)) - np.repeat(
+        sizes.cumsum() - sizes, sizes
+    )
+    return order[(np.arange(len(order)) < MOST_KEPT) | (places < MOST_KEPT // len(sizes))]
 
 
 def load(sessions: Sessions, version: VersionRecord, kind: Kind) -> pa.Table:
@@ -97,33 +131,69 @@ def load(sessions: Sessions, version: VersionRecord, kind: Kind) -> pa.Table:
     return table
 
 
-def write(
-    context: Context, reference: Reference, kind: Kind, limit: int, file: Path, *, as_csv: bool
-) -> None:
-    """The worst `limit` rows, as CSV or JSON."""
+def select(
+    sessions: Sessions, version: VersionRecord, query: SuspectQuery, limit: int
+) -> tuple[pa.Table, int | None]:
+    """The worst rows, and about how many of such rows' labels are wrong."""
+    table = load(sessions, version, query.kind)
+    wrong = json.loads((table.schema.metadata or {}).get(b"wrong", "null"))
+    if query.label is not None:
+        index = class_index(query.label, version.classes)
+        table = table.filter(pc.field("label") == version.classes[index])
+        wrong = wrong and [wrong[index]]
+    return table[: min(limit, len(table))], wrong and round(sum(wrong))
+
+
+def cells_of(
+    sessions: Sessions, version: VersionRecord, rows: pa.ChunkedArray
+) -> dict[str, pa.ChunkedArray] | None:
+    """The rows' cells in the model's columns, as they were written. None if the dataset has been deleted."""
+    try:
+        with sessions() as db:
+            dataset = datasets.find(db, version.dataset["id"])
+        raw = contents.load(sessions, dataset).without_blank_rows()
+    except NotFoundError:
+        return None
+    taken = RawTable({each["name"]: raw.columns[each["name"]].take(rows) for each in version.features})
+    return {name: taken.carried(name) for name in taken.columns}
+
+
+def write(context: Context, reference: Reference, query: SuspectQuery, file: Path, *, as_csv: bool) -> None:
     with context.sessions() as db:
         version = registry.find(db, reference)
-    table = load(context.sessions, version, kind)
-    table = table[: min(limit, len(table))]
-    file.write_bytes(
-        csv_bytes(_as_flat_table(table)) if as_csv else as_items(table).model_dump_json().encode()
+    table, wrong = select(
+        context.sessions, version, query, query.limit or (MOST_KEPT if as_csv else _USUAL_LIMIT)
     )
-
-
-def as_items(table: pa.Table) -> Suspects:
-    def item(row: dict[str, Any]) -> Suspect:
-        return Suspect(
-            **row, ids={name.removeprefix("ids."): row[name] for name in row if name.startswith("ids.")}
+    with_values = not as_csv if query.values is None else query.values
+    cells = cells_of(context.sessions, version, table["row"]) if with_values and len(table) else None
+    if as_csv:
+        file.write_bytes(csv_bytes(_as_flat_table(table, cells or {})))
+    else:
+        file.write_text(
+            Suspects(estimated_wrong=wrong, items=as_items(table, cells)).model_dump_json(), "utf-8"
         )
 
-    return Suspects(items=list(map(item, table.to_pylist())))
+
+def as_items(table: pa.Table, cells: dict[str, pa.ChunkedArray] | None) -> list[Suspect]:
+    def item(row: dict[str, Any], values: dict[str, Any] | None) -> Suspect:
+        ids = {name.removeprefix("ids."): row[name] for name in row if name.startswith("ids.")}
+        return Suspect(**row, ids=ids, values=values)
+
+    return list(map(item, table.to_pylist(), pa.table(cells).to_pylist() if cells else repeat(None)))
 
 
-def _as_flat_table(table: pa.Table) -> pa.Table:
-    """For CSV: the identifiers under their own names, where those are free, and the columns as one text."""
-    names = [
-        each if each.removeprefix("ids.") in Suspect.model_fields else each.removeprefix("ids.")
-        for each in table.column_names
-    ]
-    flat = table.set_column(names.index("columns"), "columns", pc.binary_join(table["columns"], "; "))
-    return flat.rename_columns(names)
+def _as_flat_table(table: pa.Table, cells: dict[str, pa.ChunkedArray]) -> pa.Table:
+    """For CSV: identifiers and values under their own names where those are free, and no lists."""
+    table = table.set_column(
+        table.column_names.index("columns"), "columns", pc.binary_join(table["columns"], "; ")
+    )
+    for name, column in cells.items():
+        if f"ids.{name}" not in table.column_names:
+            table = table.append_column(f"values.{name}", column)
+    bare = [each.partition(".")[2] for each in table.column_names]
+    return table.rename_columns(
+        [
+            name if not short or short in Suspect.model_fields else short
+            for name, short in zip(table.column_names, bare, strict=True)
+        ]
+    )

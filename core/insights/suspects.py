@@ -1,63 +1,82 @@
 """Training rows that are probably mislabelled."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from core import resources
 from core.arrays import Floats, Ints, Mask
 from core.estimators.base import PlaneClassifier
-from core.evaluation.splitters import Split
 from core.evaluation.supervision import Supervision
+from core.insights import label_errors
 from core.layers import least_squares
 from core.layers.hidden import HiddenMatrix
 from core.linalg import times
-from core.tuning.calibrator import calibrate
 
-_CALIBRATION_ROWS = 5000
-"""A link of six slopes gains nothing from more."""
-_DISTRUSTED = 0.25
-"""A row whose label has less than this share of the likeliest class's probability is not learned from."""
+_FITTED_CELLS = 100_000
+"""Rows × classes. A slope and a rate for each class gain nothing from more."""
+_BLOCK_ROWS = 20_000
+_SOFTNESS, _LEAST_PROBABILITY = 0.01, 1e-3
+"""A least-squares value estimates a probability, but may pass 0. It is bent up over about this range."""
 
 
 @dataclass(frozen=True)
 class LabelScores:
     scores: Floats
-    """The probability that the row is of another class than its label says. 0 if no split tests the row."""
+    """The chance that the row's label is wrong. 0 if no split tests the row."""
     suggested: Ints
 
 
 def score_labels(fitted: PlaneClassifier, rows: Floats, supervision: Supervision) -> LabelScores:
-    """Judge each label by a fit without its row, and by another that also drops the distrusted rows."""
-    scaler, ridge = fitted.predictor_.scorer.scaler, fitted.params_["ridge"]
-    splits = supervision.splits_for_least_squares(fitted.params_["random_state"])
-    own = np.arange(len(rows)), supervision.labels
+    """Judge each label by a fit without its row, and by another that also drops the probably wrong rows."""
+    scaler, ridge, seed = (
+        fitted.predictor_.scorer.scaler,
+        fitted.params_["ridge"],
+        fitted.params_["random_state"],
+    )
+    supervision = supervision.for_fitting()
     with resources.own_threads(wanted=True):
         hidden = HiddenMatrix(rows, supervision, scaler, fitted.layer_, resources.budget() // 2, "by size")
-        first = _held_out_probabilities(hidden, splits, ridge, supervision.weights)
-        is_trusted = first[own] >= _DISTRUSTED * first.max(axis=1)
-        second = _held_out_probabilities(hidden.restricted(is_trusted), splits, ridge, supervision.weights)
-    probabilities = (first + second) / 2
-    scores = 1 - probabilities[own]
-    probabilities[own] = -1
-    return LabelScores(scores, probabilities.argmax(axis=1))
+        tested, first = _held_out_values(hidden, supervision, ridge, seed)
+        is_trusted = _judged(first, tested, supervision, fitted.wrong_label_share_).scores < 0.5
+        second = _held_out_values(hidden.restricted(is_trusted), supervision, ridge, seed)[1]
+        return _judged((first + second) / 2, tested, supervision, fitted.wrong_label_share_)
 
 
-def _held_out_probabilities(
-    hidden: HiddenMatrix, splits: Sequence[Split], ridge: float, weights: Floats
-) -> Floats:
-    """From least-squares fits, calibrated under `weights`. A row that is never tested keeps its label."""
-    tested = np.concatenate([np.flatnonzero(split.test) for split in splits])
-    scores = np.concatenate([_values(hidden.restricted(split.train), split.test, ridge) for split in splits])
-    sample = np.random.default_rng(0).permutation(len(tested))[:_CALIBRATION_ROWS]
-    calibration = calibrate(
-        scores[sample].astype(float), hidden.labels[tested[sample]], weights[tested[sample]]
+def _judged(values: Floats, tested: Ints, supervision: Supervision, uniform_share: float) -> LabelScores:
+    def with_logs(some: Floats) -> Floats:
+        return np.array(
+            [some, np.log(np.logaddexp(0, (some + 1) / _SOFTNESS) * _SOFTNESS + _LEAST_PROBABILITY)], float
+        )
+
+    labels, classes = supervision.labels[tested], values.shape[1]
+    sample = np.random.default_rng(0).permutation(len(tested))[: max(_FITTED_CELLS // classes, 5 * classes)]
+    errors = label_errors.fit(
+        with_logs(values[sample]), labels[sample], supervision.weights[tested[sample]], uniform_share
     )
-    probabilities = np.eye(len(hidden.classes), dtype=np.float32)[hidden.labels]
-    probabilities[tested] = softmax(calibration.logits(scores).astype(np.float32), axis=1)
-    return probabilities
+    scores, suggested = np.zeros(len(supervision.labels)), (supervision.labels == 0).astype(int)
+    for block in (slice(start, start + _BLOCK_ROWS) for start in range(0, len(tested), _BLOCK_ROWS)):
+        others = errors.posterior(with_logs(values[block]), labels[block])
+        np.put_along_axis(others, labels[block, None], 0, axis=1)
+        scores[tested[block]] = others.sum(axis=1).clip(max=1)
+        np.put_along_axis(others, labels[block, None], -1, axis=1)
+        suggested[tested[block]] = others.argmax(axis=1)
+    return LabelScores(scores, suggested)
+
+
+def _held_out_values(
+    hidden: HiddenMatrix, supervision: Supervision, ridge: float, seed: int
+) -> tuple[Ints, Floats]:
+    """The rows that are tested, and their values under least-squares fits that have not seen them."""
+    splits = supervision.splits_for_least_squares(seed)
+    tested = np.concatenate([np.flatnonzero(split.test) for split in splits])
+    values = np.concatenate([_values(hidden.restricted(split.train), split.test, ridge) for split in splits])
+    if supervision.splitter.independent_rows(len(hidden.labels)) is None:
+        return tested, values
+    # One of each row's copies was tested, for them all.
+    units = supervision.units
+    order = units[tested].argsort()
+    return np.arange(len(units)), values[order[units[tested].searchsorted(units, sorter=order)]]
 
 
 def _values(fold: HiddenMatrix, test: Mask, ridge: float) -> Floats:
@@ -65,9 +84,12 @@ def _values(fold: HiddenMatrix, test: Mask, ridge: float) -> Floats:
     whitening = fold.factor(ridge).whiten(np.eye(fold.width)).astype(fold.dtype)
 
     def of_block(matrix: Floats, block: slice) -> Floats:
-        whitened, targets = matrix @ whitening, (fold.labels[block] == classes) - 1.0
-        leverage = np.vecdot(whitened, whitened) * fold.weights[block]
-        values = least_squares.left_out(times(planes, matrix.T), targets, leverage)
-        return values.T[test[block]].astype(np.float32)
+        chosen = test[block]
+        matrix, labels, weights = matrix[chosen], fold.labels[block][chosen], fold.weights[block][chosen]
+        whitened = matrix @ whitening
+        leverage = np.vecdot(whitened, whitened) * weights
+        return least_squares.left_out(times(planes, matrix.T), (labels == classes) - 1.0, leverage).T.astype(
+            np.float32
+        )
 
     return np.concatenate(list(fold.map(of_block)))

@@ -55,3 +55,22 @@ def test_a_column_of_noise_does_not_matter(dirty):
 
     assert (last["name"], abs(last["importance"]) < 0.03) == ("noise", True)
     assert useful[0]["importance"] > 0.3 < useful[0]["accuracy_drop"] * 3
+
+
+def test_suspects_are_counted_and_filtered_by_class_and_show_their_cells_while_the_dataset_lasts(api):
+    rows, labels = blobs(rows=100, distance=7)
+    labels[:6] = 1
+    frame = pd.DataFrame(rows.round(2), columns=["a", "b", "c"]).assign(y=labels)
+    api.train(dataset=api.upload(frame.to_csv(index=False), name="counted rows")["id"])
+    path = "/models/counted rows/suspects"
+    of_ones, of_zeros = (api.get(f"{path}?label={each}&limit=6").json() for each in "10")
+
+    assert (of_ones["estimated_wrong"], of_zeros["estimated_wrong"]) == (6, 0)
+    assert {each["row"]: each["values"] for each in of_ones["items"]} == frame[:6].drop(columns="y").to_dict(
+        "index"
+    )
+    assert {each["label"] for each in of_zeros["items"]} == {0}
+    assert api.get(f"{path}?format=csv&values=true").text.partition("\n")[0].endswith('"a","b","c"')
+    assert api.get(f"{path}?label=2").status_code == 422
+    api.delete("/datasets/counted rows")
+    assert api.get(path).json()["items"][0]["values"] is None
