@@ -4,8 +4,10 @@ from pydantic import ConfigDict, Field
 
 from app.jobs.schemas import Job
 from app.schemas import Body, Name, Reply
+from app.training.schemas import Splitting
 from core.evaluation.noise import NoiseKind
 from core.evaluation.ranks import Friedman
+from core.evaluation.validation import Validation
 
 
 class Noise(Body):
@@ -13,7 +15,7 @@ class Noise(Body):
     levels: list[Annotated[float, Field(ge=0, le=1)]] = Field([0], min_length=1)
 
 
-class StudyRequest(Body):
+class StudyRequest(Splitting):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
@@ -72,11 +74,17 @@ class Ranking(Reply):
     standings: list[Standing]
     friedman: Friedman | None
     """Needs two datasets and two contenders."""
+    left_out: list[str] = Field([])
+    """The datasets on which a cell failed."""
+    failed: list[str] = Field([])
+    """The contenders that failed on every dataset, and so are not ranked."""
 
 
 class Findings(Reply):
     cells: list[Cell]
     rankings: list[Ranking]
+    validations: dict[str, Validation] = Field({})
+    """How each dataset was split."""
 
 
 class Study(Job):

@@ -8,7 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from app.datasets import service as datasets
-from app.datasets.examples import load_examples
+from app.datasets.examples import load_examples, naming
 from app.errors import InvalidError, NotFoundError
 from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, Priority
@@ -39,8 +39,11 @@ def plan_job(context: Context, request: StudyRequest) -> jobs.Plan:
             "A dataset is listed twice, which would count it twice in the ranks. List each once."
         )
     for ref, dataset in zip(request.datasets, found, strict=True):
-        examples, _ = load_examples(context.sessions, dataset, request.targets.get(ref))
-        check_feasible(estimators, examples, context.settings)
+        with naming(dataset):
+            examples, _ = load_examples(
+                context.sessions, dataset, request.targets.get(ref), (), request.roles().as_stated()
+            )
+            check_feasible(estimators, examples, context.settings)
     return jobs.Plan(KIND, jobs.Inputs([each.id for each in found]), len(cells), Priority.background)
 
 
@@ -58,6 +61,10 @@ def table_of(findings: Findings, name: TableName) -> pa.Table:
         test = (
             asdict(ranking.friedman) if ranking.friedman else {each.name: None for each in fields(Friedman)}
         )
-        level = {"level": ranking.level, "datasets": ranking.datasets}
+        level = {
+            "level": ranking.level,
+            "datasets": ranking.datasets,
+            "left_out": "; ".join(ranking.left_out),
+        }
         rows += [level | dict(standing) | test for standing in ranking.standings]
     return pa.Table.from_pylist(rows)

@@ -1,6 +1,9 @@
 """A study, as it runs in compute processes. Each cell is one part of its job."""
 
 import statistics
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,25 +15,34 @@ from app.jobs.tasks import Report, Save
 from app.storage.database import Sessions
 from app.studies import plan
 from app.studies.schemas import Cell, Findings, Ranking, Standing, StudyRequest
+from core.evaluation.held_out import HeldOut
 from core.evaluation.ranks import friedman, mean_ranks
 from core.training.study import cross_validate
 
 
-def run_part(sessions: Sessions, job: JobRecord, index: int) -> dict[str, float]:
+def run_part(sessions: Sessions, job: JobRecord, index: int) -> dict[str, Any]:
     request = StudyRequest.model_validate(job.request)
     place, level, contender = plan.cells_of(request)[index]
     with sessions() as db:
         dataset = datasets.find(db, job.inputs["datasets"][place])
-    examples, _ = load_examples(sessions, dataset, request.targets.get(request.datasets[place]))
-    accuracies, seconds = cross_validate(
+    target = request.targets.get(request.datasets[place])
+    examples, _ = load_examples(sessions, dataset, target, (), request.roles())
+    folds, seconds = cross_validate(
         contender.estimator(), examples, request.noise.kind, level, request.folds, request.seed
     )
+    pooled = HeldOut.pooled(folds)
     return {
-        "accuracy": statistics.mean(accuracies),
-        "accuracy_sd": statistics.stdev(accuracies),
+        # The mean of folds of unequal sizes would part contenders that get as many rows right.
+        "accuracy": pooled.accuracy(),
+        "accuracy_sd": _deviation([each.accuracy() for each in folds]),
         "seconds": statistics.mean(seconds),
-        "seconds_sd": statistics.stdev(seconds),
+        "seconds_sd": _deviation(seconds),
+        "validation": asdict(replace(examples.validation, rows=len(pooled.labels))),
     }
+
+
+def _deviation(values: list[float]) -> float:
+    return statistics.stdev(values) if len(values) > 1 else 0.0
 
 
 def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: Report) -> Save:
@@ -57,17 +69,24 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         _rank(level, [cell for cell in cells if cell.level == level])
         for level in sorted(set(request.noise.levels))
     ]
-    findings = Findings(cells=cells, rankings=rankings).model_dump(mode="json")
+    validations = {
+        cell.dataset: found
+        for cell, part in zip(cells, parts, strict=True)
+        if (found := (part.result or {}).get("validation"))
+    }
+    findings = Findings(cells=cells, rankings=rankings, validations=validations).model_dump(mode="json")
     return lambda _: findings
 
 
 def _rank(level: float, cells: list[Cell]) -> Ranking:
     """A contender that failed everywhere is left out, so that it does not take every dataset with it."""
     contenders = list(dict.fromkeys(cell.contender for cell in cells if not cell.error))
+    failed = list(dict.fromkeys(cell.contender for cell in cells if cell.contender not in contenders))
     cells = [cell for cell in cells if cell.contender in contenders]
-    incomplete = {cell.dataset for cell in cells if cell.error}
+    incomplete = list(dict.fromkeys(cell.dataset for cell in cells if cell.error))
+    ranking = partial(Ranking, level=level, left_out=incomplete, failed=failed)
     if not (figures := [(cell.accuracy, cell.seconds) for cell in cells if cell.dataset not in incomplete]):
-        return Ranking(level=level, datasets=0, standings=[], friedman=None)
+        return ranking(datasets=0, standings=[], friedman=None)
     accuracies, seconds = np.array(figures, float).T.reshape(2, -1, len(contenders))
     ranks = mean_ranks(accuracies)
     standings = [
@@ -77,4 +96,4 @@ def _rank(level: float, cells: list[Cell]) -> Ranking:
         )
     ]
     test = friedman(ranks, len(accuracies)) if min(accuracies.shape) > 1 else None
-    return Ranking(level=level, datasets=len(accuracies), standings=standings, friedman=test)
+    return ranking(datasets=len(accuracies), standings=standings, friedman=test)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.estimators.base import PlaneClassifier
+from core.evaluation.held_out import HeldOut
 from core.evaluation.noise import NoiseKind, add_noise
 from core.training import pipeline
 from core.training.examples import Examples
@@ -12,17 +13,17 @@ from core.training.examples import Examples
 
 def cross_validate(
     estimator: PlaneClassifier, examples: Examples, noise: NoiseKind, level: float, folds: int, seed: int
-) -> tuple[list[float], list[float]]:
-    """Each fold's accuracy and seconds. The folds and the noise depend on the seed alone."""
-    accuracies, seconds = [], []
+) -> tuple[list[HeldOut], list[float]]:
+    """Each fold's answers and seconds. The folds and the noise depend on the seed alone."""
+    answers, seconds = [], []
     for number, split in enumerate(examples.supervision.splits(seed, folds)):
         train = examples.take(split.train)
         if level:
             train = _spoiled(train, noise, level, np.random.default_rng([seed, number]))
         fitted = pipeline.fit(estimator, train)
-        accuracies.append(pipeline.predict(fitted.model, examples.take(split.test)).accuracy())
+        answers.append(pipeline.predict(fitted.model, examples.take(split.test)))
         seconds.append(fitted.seconds)
-    return accuracies, seconds
+    return answers, seconds
 
 
 def _spoiled(examples: Examples, noise: NoiseKind, level: float, rng: np.random.Generator) -> Examples:

@@ -29,6 +29,8 @@ def test_a_study_ranks_its_cells_and_survives_one_that_fails(api):
     assert {each["contender"]: each["rank"] for each in clean["standings"]} == accuracies.rank(
         axis=1, ascending=False
     ).mean().to_dict()
+    assert (clean["left_out"], noisy["failed"]) == ([], ["twin_ksocp"])
+    assert clean["friedman"]["test"] == ("exact" if clean["friedman"]["f"] is None else "iman_davenport")
     assert accuracies.min(axis=None) > 0.95
     assert [each["accuracy"] < 0.85 for each in noisy["standings"]] == [True, True]
     assert clean["friedman"]["critical_difference"] == pytest.approx(2.343, abs=1e-3)
