@@ -1,11 +1,12 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import ConfigDict, computed_field
+from pydantic import ConfigDict, Field, computed_field, model_validator
 
 from app.registry.references import LIVE
 from app.schemas import Name, Reply
 from core.evaluation.metrics import Metrics
+from core.evaluation.validation import Validation
 from core.insights.curves import Curves
 from core.insights.drift import Baseline
 from core.insights.importance import Importance
@@ -44,6 +45,9 @@ class Provenance(Reply):
     """Given and tuned, with the seed. The same data and these give the same model."""
     fit_seconds: float
     metrics: Metrics
+    validation: Validation
+    warnings: list[str] = Field([])
+    """About the model and its figures. Those about its data are under `dataset`."""
     grid: list[GridCell]
     dataset: Source
     libraries: dict[str, str]
@@ -55,6 +59,21 @@ class Card(Provenance):
     baseline: Baseline
     importance: list[Importance]
     curves: Curves
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "validation" not in given and isinstance(given.get("metrics"), dict):
+            reason = "Release 0.1.0 always used random folds."
+            return given | {
+                "validation": {
+                    "kind": "random",
+                    "column": None,
+                    "rows": given["metrics"].get("rows"),
+                    "reason": reason,
+                }
+            }
+        return given
 
 
 class Version(Provenance):

@@ -29,6 +29,8 @@ class VersionRecord(Record):
     params: Mapped[dict[str, Any]]
     fit_seconds: Mapped[float]
     metrics: Mapped[dict[str, Any]]
+    validation: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    warnings: Mapped[list[Any]] = mapped_column(server_default="[]")
     grid: Mapped[list[Any]]
     dataset: Mapped[dict[str, Any]]
     features: Mapped[list[Any]]

@@ -4,13 +4,14 @@ from collections import ChainMap, Counter
 from functools import cache
 
 from app.datasets import service as datasets
-from app.datasets.examples import load_examples
+from app.datasets.examples import load_examples, load_labelled, naming
 from app.errors import InvalidError
 from app.jobs import service as jobs
 from app.limits import check_count
 from app.runtime.offload import Context
 from app.settings import Settings
 from app.training.schemas import Algorithm, TrainRequest
+from core.encoding.encoder import Encoder
 from core.errors import quote
 from core.estimators import catalogue, parameters
 from core.estimators.base import PlaneClassifier
@@ -36,12 +37,21 @@ def plan(context: Context, request: TrainRequest) -> jobs.Plan:
     cells = combinations_of(request.grid)
     estimators = [estimator_of(request, cell) for cell in cells]
     with context.sessions() as db:
-        dataset = datasets.find(db, request.dataset)
-    examples, _ = load_examples(context.sessions, dataset, request.target, request.exclude)
+        dataset, *tests = (datasets.find(db, each) for each in (request.dataset, request.test) if each)
+    roles = request.roles().as_stated()
+    examples, _ = load_examples(context.sessions, dataset, request.target, request.exclude, roles)
     check_feasible(estimators, examples, context.settings)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
-    return jobs.Plan("train", jobs.Inputs([dataset.id]), len(cells) if request.grid else 0)
+    for test in tests:
+        if test.id == dataset.id:
+            raise InvalidError('"test" is the dataset that is trained on. Name another, or leave it out.')
+        rows = load_labelled(context.sessions, test, examples.target, None, request.weight)
+        with naming(test):
+            rows.supervision(examples.classes)
+            Encoder.fit(examples.features, examples.supervision).read(rows.raw)
+    inputs = jobs.Inputs([each.id for each in (dataset, *tests)])
+    return jobs.Plan("train", inputs, len(cells) if request.grid else 0)
 
 
 def check_feasible(estimators: list[PlaneClassifier], examples: Examples, settings: Settings) -> None:
