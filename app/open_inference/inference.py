@@ -11,6 +11,7 @@ from app.errors import InvalidError
 from app.limits import FileLimits
 from app.open_inference import tensors
 from app.open_inference.outputs import Output, Wanted, wanted_outputs
+from app.predictions import row_warnings
 from app.predictions.bodies import parse_json
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
@@ -80,14 +81,17 @@ class Inference:
             tensors.encode(each.name, each.values(served.model, scores), as_bytes=each.is_binary)
             for each in self.outputs
         ]
-        header = orjson.dumps(
-            {
-                "model_name": served.name,
-                "model_version": str(served.version),
-                "id": self.id or "",
-                "outputs": [entry for entry, _ in encoded],
-            }
-        )
+        reply: dict[str, Any] = {
+            "model_name": served.name,
+            "model_version": str(served.version),
+            "id": self.id or "",
+            "outputs": [entry for entry, _ in encoded],
+        }
+        if warnings := row_warnings.describe(served.model, scores.findings):
+            # The protocol allows a parameter to be only a string, a number or a truth value.
+            text = orjson.dumps(warnings, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+            reply["parameters"] = {"warnings": text}
+        header = orjson.dumps(reply)
         if not any(each.is_binary for each in self.outputs):
             return Answer(header)
         body = b"".join([header, *(data for _, data in encoded)])

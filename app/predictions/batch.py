@@ -17,6 +17,7 @@ from app.http.spreadsheets import csv_of
 from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
+from app.predictions import row_warnings
 from app.predictions.schemas import BatchRequest, OutputFormat
 from app.predictions.scoring import score
 from app.registry import service as registry
@@ -73,6 +74,8 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
             writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
             writer.write_table(block)
 
+    warnings = row_warnings.summarise(model, model.encoder.screen.check(codes))
+
     def save(db: Session) -> dict[str, Any]:
         blobs.write(db, job.id, output.getvalue())
         return {
@@ -81,7 +84,7 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
             "dataset": dataset.id,
             "rows": raw.rows,
             "output": f"/jobs/{job.id}/output",
-        }
+        } | ({"warnings": warnings} if warnings else {})
 
     return save
 

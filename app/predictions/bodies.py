@@ -14,6 +14,7 @@ import simdjson
 
 from app.errors import InvalidError
 from app.limits import FileLimits
+from app.predictions import row_warnings
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
@@ -60,6 +61,8 @@ class JsonQuery:
                 "classes": served.model.classes,
                 "probabilities": np.ascontiguousarray(scores.probabilities),
             }
+        if scores.findings is not None and (warnings := row_warnings.describe(served.model, scores.findings)):
+            reply["warnings"] = warnings
         return Answer(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY))
 
 

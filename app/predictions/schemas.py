@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, SkipValidation
 
 from app.schemas import Body, Name, Reply
+from core.encoding.screening import Problem
 from core.tables.labels import Label
 from core.tables.options import ReadOptions
 
@@ -23,12 +24,19 @@ class PredictRequest(Body):
     )
 
 
+class RowWarning(Reply):
+    column: Annotated[str | None, Field(description="Null where the problem is the whole row's.")]
+    problem: Problem
+    rows: list[int]
+
+
 class Prediction(Reply):
     model: str
     version: int
     predictions: list[Label]
     classes: list[Label] | None = None
     probabilities: list[list[float]] | None = None
+    warnings: Annotated[list[RowWarning] | None, Field(description="Absent when there are none.")] = None
 
 
 class FileOptions(ReadOptions, Body):

@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from app.monitoring.traffic import Traffic
 from app.registry.served import Served
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, Mask
 from core.models.model import Model
 
 _CORES = min(cpu_count(), 8)
@@ -24,12 +24,19 @@ class Scores:
     labels: Ints
     """Each row's index in the model's classes."""
     probabilities: Floats | None
+    findings: Mask | None
+    """Of the encoder's `screen`."""
+
+    def part(self, rows: slice) -> "Scores":
+        return Scores(
+            self.labels[rows],
+            None if self.probabilities is None else self.probabilities[rows],
+            None if self.findings is None else self.findings[rows],
+        )
 
 
 def score(model: Model, codes: Floats, *, probabilities: bool) -> Scores:
-    if probabilities:
-        return Scores(*model.labels_and_probabilities(codes))
-    return Scores(model.labels(codes), None)
+    return Scores(*_predict(model, codes, probabilities=probabilities), model.encoder.screen.check(codes))
 
 
 def score_on_threads(model: Model, codes: Floats, *, probabilities: bool) -> Scores:
@@ -38,10 +45,15 @@ def score_on_threads(model: Model, codes: Floats, *, probabilities: bool) -> Sco
         return score(model, codes, probabilities=probabilities)
     with ThreadPoolExecutor(threads) as pool:
         parts = list(
-            pool.map(partial(score, model, probabilities=probabilities), np.array_split(codes, threads))
+            pool.map(partial(_predict, model, probabilities=probabilities), np.array_split(codes, threads))
         )
-    shares = [each.probabilities for each in parts if each.probabilities is not None]
-    return Scores(np.concatenate([each.labels for each in parts]), np.concatenate(shares) if shares else None)
+    labels, shares = zip(*parts, strict=True)
+    findings = model.encoder.screen.check(codes)
+    return Scores(np.concatenate(labels), np.concatenate(shares) if probabilities else None, findings)
+
+
+def _predict(model: Model, codes: Floats, *, probabilities: bool) -> tuple[Ints, Floats | None]:
+    return model.labels_and_probabilities(codes) if probabilities else (model.labels(codes), None)
 
 
 _Waiting = list[tuple[Any, asyncio.Future[Scores]]]
@@ -83,10 +95,10 @@ class Coalescer:
                     each[1].set_exception(error)
             return
         self._traffic.note(served, codes, scores.labels)
-        labels, shares, end = scores.labels, scores.probabilities, 0
+        end = 0
         for rows, future in waiting:
             start, end = end, end + len(rows)
-            future.set_result(Scores(labels[start:end], None if shares is None else shares[start:end]))
+            future.set_result(scores if len(waiting) == 1 else scores.part(slice(start, end)))
 
 
 def _codes_of(served: Served, requests: list[Any]) -> Floats:

@@ -27,6 +27,7 @@ from core.encoding.features import (
 from core.encoding.fitting import fit_feature
 from core.encoding.learned import RatedFeature, TextFeature
 from core.encoding.pairs import Pair
+from core.encoding.screening import Screen
 from core.errors import DataError, quote
 from core.evaluation.supervision import Supervision
 from core.tables.columns import as_floats
@@ -59,6 +60,10 @@ class Encoder:
     @cached_property
     def is_all_numbers(self) -> bool:
         return all(feature.type == "number" for feature in self.features)
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.features, self.read_rows([[None] * len(self.features)])[0])
 
     @cached_property
     def _pick(self) -> Callable[[dict[str, Any]], Sequence[Any]]:

@@ -8,7 +8,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -22,6 +22,9 @@ from core.tables.cells.numbers import NumberFormat
 from core.tables.cells.plain import PLAIN
 from core.tables.cells.tally import Tally
 from core.tables.cells.times import TimeFormat
+
+NO_VALUE, RARE, UNKNOWN = -1, -2, -3
+"""A category's codes where it has no level: missing, seen once in training, and never seen."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class CategoryFeature(Feature):
     """A flag for each level, of which "" is the missing value. A rare or new category raises none."""
 
     levels: tuple[str, ...]
+    rare: tuple[str, ...] = field(default=(), kw_only=True)
+    """The values that training had too seldom for a level, kept to tell them from unknown ones."""
 
     type = "category"
 
@@ -93,8 +98,8 @@ class CategoryFeature(Feature):
 
     @property
     def unknown(self) -> int:
-        """The code of a category that is not among the levels."""
-        return -1
+        """The code of a category that training did not have."""
+        return UNKNOWN
 
     def code(self, text: str) -> int:
         """A level as it stands, or else the first of which the text is another spelling."""
@@ -119,7 +124,7 @@ class CategoryFeature(Feature):
     @cached_property
     def _exact(self) -> dict[str | None, int]:
         indices: dict[str | None, int] = {level: index for index, level in enumerate(self.levels)}
-        return indices | {None: indices.get("", self.unknown)}
+        return indices | {None: indices.get("", NO_VALUE)}
 
     @cached_property
     def loose_codes(self) -> dict[str, int]:
@@ -129,7 +134,9 @@ class CategoryFeature(Feature):
         }
         truths = categories.truth_words(indices)
         by_truth = {truths[key]: index for key, index in indices.items() if key in truths}
-        return {word: by_truth[truth] for word, truth in truths.items() if truth in by_truth} | indices
+        synonyms = {word: by_truth[truth] for word, truth in truths.items() if truth in by_truth}
+        unlearned = dict.fromkeys(map(categories.loose_key, self.rare), RARE) | {"": NO_VALUE}
+        return unlearned | synonyms | indices
 
 
 def plain_numbers(cells: Sequence[Any]) -> Floats | None:

@@ -43,9 +43,8 @@ def fit_feature(supervision: Supervision, declared: pa.Field, column: pa.Chunked
     if len(levels) > _MOST_FLAGS:
         return RatedFeature(declared.name, tuple(levels), np.zeros((len(levels) + 1, 2 * directions + 1)))
     # A flag for a category seen once could only memorise its row.
-    return CategoryFeature(
-        declared.name, tuple(sorted([each for each in levels if counts[each] > 1] or levels[:1]))
-    )
+    flagged = sorted([each for each in levels if counts[each] > 1] or levels[:1])
+    return CategoryFeature(declared.name, tuple(flagged), rare=tuple(sorted({*levels} - {*flagged})))
 
 
 def _quantity(declared: pa.Field, column: pa.ChunkedArray, weights: Floats) -> NumberFeature:

@@ -44,6 +44,7 @@ class RatedFeature(CategoryFeature):
 
     @property
     def unknown(self) -> int:
+        """The last row of `table`, which is also the one that `NO_VALUE` indexes."""
         return len(self.levels)
 
 

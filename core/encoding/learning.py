@@ -176,7 +176,7 @@ class _Learning:
         """Each row's level, where the last stands for any other."""
         feature = self._encoder.features[position]
         assert isinstance(feature, CategoryFeature)
-        levels: Ints = self._codes[:, position].astype(int) % (len(feature.levels) + 1)
+        levels: Ints = self._codes[:, position].astype(int).clip(min=-1) % (len(feature.levels) + 1)
         return levels
 
     def _affordable_rows(self) -> int:

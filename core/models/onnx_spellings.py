@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from core.encoding.features import CategoryFeature
+from core.encoding.features import UNKNOWN, CategoryFeature
 from core.graph import Graph
 from core.tables.cells.categories import loose_key
 from core.tables.cells.missing import MISSING_MARKS
@@ -17,6 +17,7 @@ from core.tables.cells.missing import MISSING_MARKS
 _SPACE = "[\\s\u00a0\u2000-\u200a\u202f\u3000]"
 _PER_EXPRESSION = 255
 """More alternatives could pass the memory that RE2, the runtimes' engine, allows an expression."""
+_NO_CODE = UNKNOWN - 1
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -35,9 +36,9 @@ def export_code(graph: Graph, feature: CategoryFeature) -> str:
     for patterns in (list(loose.items()), list(strict.items())):
         for start in range(0, len(patterns), _PER_EXPRESSION):
             code = _overridden(graph, feature.name, patterns[start : start + _PER_EXPRESSION], code)
-    table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": -2}
+    table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": _NO_CODE}
     found = graph.as_double(graph("LabelEncoder", feature.name, domain="ai.onnx.ml", **table))
-    return graph("Where", graph("Equal", found, -2.0), code, found)
+    return graph("Where", graph("Equal", found, float(_NO_CODE)), code, found)
 
 
 def _overridden(graph: Graph, texts: str, patterns: list[tuple[str, int]], code: str) -> str:
