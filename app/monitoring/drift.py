@@ -1,6 +1,7 @@
 """Compare a version's recent traffic with its training data."""
 
-from typing import Literal
+from dataclasses import asdict
+from typing import Any, Literal
 
 import numpy as np
 from sqlalchemy import select
@@ -12,17 +13,18 @@ from app.registry.tables import VersionRecord
 from app.schemas import Reply
 from app.storage.database import now
 from core.arrays import Floats
-from core.insights.drift import stability_index
+from core.insights import drift
 from core.tables.labels import Label
 
 _ENOUGH_ROWS = 50
-_MODERATE_FROM, _LARGE_FROM = 0.1, 0.25
 
 
 class Shift(Reply):
     score: float
     """The population stability index."""
-    level: Literal["too few rows", "stable", "moderate", "large"]
+    p_value: float
+    """Corrected for the number of columns. Unless it is small, the level is "stable" whatever the score."""
+    level: Literal["too few rows"] | drift.Level
 
 
 class FeatureDrift(Shift):
@@ -58,15 +60,20 @@ def summarise(db: Session, version: VersionRecord) -> Drift:
     )
     if not (records := db.scalars(recent).all()):
         return Drift(model=version.model, version=version.version, rows=0, features=[], predictions=None)
-    by_feature = zip(*(record.features for record in records), strict=True)
-    features = [
-        FeatureDrift(name=feature["name"], **dict(_shift(np.array(expected), np.sum(observed, axis=0))))
-        for feature, expected, observed in zip(
-            version.features, version.baseline["counts"], by_feature, strict=True
-        )
-    ]
-    expected = np.sum(version.metrics["confusion_matrix"], axis=0)
+    baseline, tests = drift.Baseline(**version.baseline), len(version.features) + 1
     observed = np.sum([each.classes for each in records], axis=0)
+    rows = round(observed.sum())
+    # Kish's effective number of rows, as a share of the real one.
+    worth = observed.sum() / max(sum(each.squared_weights for each in records), observed.sum())
+    features = []
+    for at, feature in enumerate(version.features):
+        then = np.array(baseline.counts[at])
+        lately = worth * np.sum([each.features[at] for each in records], axis=0)
+        if feature["type"] == "date" or feature["name"] == version.validation.get("time"):
+            then, lately = drift.without_passing_time(then, lately)
+        features.append(FeatureDrift(name=feature["name"], **_judged(then, lately, tests, rows)))
+    expected = np.sum(version.metrics["confusion_matrix"], axis=0)
+    expected = expected * min((baseline.independent_rows or np.inf) / expected.sum(), 1)
     shares = [
         ClassShare(label=label, training=then, recent=lately)
         for label, then, lately in zip(
@@ -76,16 +83,12 @@ def summarise(db: Session, version: VersionRecord) -> Drift:
     return Drift(
         model=version.model,
         version=version.version,
-        rows=round(observed.sum()),
-        features=sorted(features, key=lambda each: -each.score),
-        predictions=PredictionDrift(classes=shares, **dict(_shift(expected, observed))),
+        rows=rows,
+        features=sorted(features, key=lambda each: (each.level == "stable", -each.score)),
+        predictions=PredictionDrift(classes=shares, **_judged(expected, observed, tests, rows)),
     )
 
 
-def _shift(expected: Floats, observed: Floats) -> Shift:
-    score = stability_index(expected, observed)
-    if observed.sum() < _ENOUGH_ROWS:
-        return Shift(score=score, level="too few rows")
-    if score < _MODERATE_FROM:
-        return Shift(score=score, level="stable")
-    return Shift(score=score, level="moderate" if score < _LARGE_FROM else "large")
+def _judged(expected: Floats, observed: Floats, tests: int, rows: int) -> dict[str, Any]:
+    shift = drift.Shift.between(expected, observed, tests)
+    return asdict(shift) | {"level": shift.level if rows >= _ENOUGH_ROWS else "too few rows"}

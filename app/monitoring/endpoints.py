@@ -47,5 +47,5 @@ async def get_metrics(request: Request, db: Database, settings: Configuration) -
 
 @router.get("/models/{ref}/drift", dependencies=[FLUSH_TRAFFIC])
 async def get_drift(ref: Ref, db: Database) -> drift.Drift:
-    """How the last few thousand rows sent to `/predict` and `/v2` differ from the training data."""
+    """How the last few thousand rows predicted, in batch jobs too, differ from the training data."""
     return await db.run(lambda db: drift.summarise(db, registry.find(db, Reference.parse(ref))))

@@ -8,7 +8,7 @@ from app.storage.database import Table
 
 
 class TrafficRecord(Table):
-    """One API process's recent rows for one version, as counts in the baseline's bins. No row is kept."""
+    """A version's recent rows in one API process, or in batch jobs, as counts in the baseline's bins."""
 
     __tablename__ = "traffic"
 
@@ -16,4 +16,6 @@ class TrafficRecord(Table):
     process_id: Mapped[str] = mapped_column(primary_key=True)
     features: Mapped[list[Any]]
     classes: Mapped[list[Any]]
+    squared_weights: Mapped[float] = mapped_column(server_default="0")
+    """A sampled row counts for all that it stands for. This sum says how much the sample can tell."""
     updated_at: Mapped[datetime]

@@ -1,5 +1,6 @@
 """Note what is predicted, cheaply, and account for it later."""
 
+import random
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -16,13 +17,84 @@ from app.registry.served import Served
 from app.runtime.transactions import Transactions
 from app.storage.database import new_id, now
 from core.arrays import Floats, Ints
+from core.insights.drift import Baseline
+from core.models.model import Model
 
 KEPT_FOR = timedelta(days=1)
 
-_SAMPLE_CELLS = 20_000
-"""About how much of each version's traffic is sampled between one flush and the next."""
+_SAMPLE_CELLS, _SAMPLE_ROWS = 20_000, 200
+"""A sample has the larger of these: few enough cells to count in a millisecond, and rows to show a shift."""
+_THINNING = 4
+"""With each sample's worth of rows kept, later ones are this much less likely to be, until the next flush."""
 _WINDOW_ROWS = 5000
 """Older rows fade so that a process's counts add up to at most this."""
+_BATCH_JOBS = "batch jobs"
+"""They share one record, so that a day of them weighs as much as one API process."""
+
+
+@dataclass(slots=True)
+class Sample:
+    codes: Floats
+    weight: float = 1.0
+    """How many rows each stands for."""
+
+    def thinned(self, weight: float = 1.0) -> "Sample":
+        """At random, since traffic has periods, until a row stands for `weight` and few enough are left."""
+        rows = len(self.codes)
+        weight = max(weight, self.weight, self.weight * rows / _sample_rows(self.codes))
+        if weight == self.weight:
+            return Sample(self.codes.copy(), weight)
+        kept = int(rows * self.weight / weight + random.random())
+        return Sample(self.codes[random.sample(range(rows), min(kept, rows))], weight)
+
+
+def _sample_rows(codes: Floats) -> int:
+    return max(_SAMPLE_CELLS // int(codes.shape[1]), _SAMPLE_ROWS)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of real rows, as estimated from a sample for the features."""
+
+    features: list[Floats]
+    classes: Floats
+    squared_weights: float
+
+    @classmethod
+    def of(cls, model: Model, baseline: Baseline, samples: list[Sample], predicted: Ints) -> "Counts":
+        weights = np.repeat([each.weight for each in samples], [len(each.codes) for each in samples])
+        weights *= predicted.sum() / weights.sum()
+        codes = np.concatenate([each.codes for each in samples])
+        return cls(baseline.count(model.encoder, codes, weights), 1.0 * predicted, float(weights @ weights))
+
+    @classmethod
+    def of_batch(cls, model: Model, baseline: Baseline, codes: Floats, predicted: Ints) -> "Counts":
+        return cls.of(model, baseline, [Sample(codes).thinned()], predicted)
+
+    def store(self, db: Session, version_id: str, process_id: str = _BATCH_JOBS) -> None:
+        """Add these to what the process has stored, which fades to make room for them."""
+        # This write also takes SQLite's lock, before the old counts are read.
+        db.execute(delete(TrafficRecord).where(TrafficRecord.updated_at < now() - KEPT_FOR))
+        rows = self.classes.sum()
+        parts: list[tuple[float, Any]] = [(min(_WINDOW_ROWS / rows, 1), self)]
+        if old := db.get(TrafficRecord, (version_id, process_id), with_for_update=True):
+            parts.append((np.clip((_WINDOW_ROWS - rows) / sum(old.classes), 0, 1), old))
+        fades = np.array([fade for fade, _ in parts])
+        *features, classes = (
+            (fades @ np.array(column)).tolist()
+            for column in zip(*([*each.features, each.classes] for _, each in parts), strict=True)
+        )
+        record = TrafficRecord(
+            version_id=version_id,
+            process_id=process_id,
+            features=features,
+            classes=classes,
+            squared_weights=float(fades**2 @ [each.squared_weights for _, each in parts]),
+            updated_at=now(),
+        )
+        # The version may have been deleted since.
+        with suppress(IntegrityError), db.begin_nested():
+            db.merge(record)
 
 
 @dataclass
@@ -31,12 +103,10 @@ class _Pending:
     predicted: Ints
     counted: Ints
     """How many of those Prometheus has been told of."""
-    samples: list[Floats] = field(default_factory=list)
-    cells: int = 0
-
-
-def sample_of(codes: Floats) -> Floats:
-    return codes[:: max(codes.size // _SAMPLE_CELLS, 1)].copy()
+    samples: list[Sample] = field(default_factory=list)
+    weight: float = 1.0
+    """What the next sampled row will stand for."""
+    rows_at_weight: int = 0
 
 
 class Traffic:
@@ -45,16 +115,23 @@ class Traffic:
         self._database, self._process_id = database, new_id()
         self._pending: dict[str, _Pending] = {}
 
-    def note(self, served: Served, codes: Floats, labels: Ints) -> None:
-        """`codes` may be a sample of the rows."""
+    def note(self, served: Served, rows: Sample, labels: Ints) -> None:
         if (pending := self._pending.get(served.id)) is None:
             pending = self._pending[served.id] = _Pending(
                 served, *np.zeros((2, len(served.model.classes)), int)
             )
         pending.predicted += np.bincount(labels, minlength=len(pending.predicted))
-        if pending.cells < _SAMPLE_CELLS:
-            pending.samples.append(sample_of(codes))
-            pending.cells += pending.samples[-1].size
+        # Most small requests of a burst end here, at the cost of one random number.
+        if len(labels) < pending.weight:
+            if random.random() * pending.weight >= len(labels):
+                return
+            sample = Sample(rows.codes[[random.randrange(len(rows.codes))]], pending.weight)
+        else:
+            sample = rows.thinned(pending.weight)
+        pending.samples.append(sample)
+        pending.rows_at_weight += len(sample.codes)
+        if pending.rows_at_weight >= _sample_rows(sample.codes):
+            pending.weight, pending.rows_at_weight = _THINNING * pending.weight, 0
 
     def count_predictions(self) -> None:
         """Bring Prometheus's counters up to date, which needs no database."""
@@ -71,34 +148,10 @@ class Traffic:
 
     def _store_all(self, db: Session, pending: list[_Pending]) -> None:
         # Counting comes first, so that the database is not locked meanwhile.
-        counted = [(each.served.id, _counts_of(each)) for each in pending if each.cells]
-        if counted:
-            db.execute(delete(TrafficRecord).where(TrafficRecord.updated_at < now() - KEPT_FOR))
-        for version_id, counts in counted:
-            # The version may have been deleted since.
-            with suppress(IntegrityError), db.begin_nested():
-                self._store(db, version_id, counts)
-
-    def _store(self, db: Session, version_id: str, fresh: list[Any]) -> None:
-        if old := db.get(TrafficRecord, (version_id, self._process_id)):
-            fade = np.clip((_WINDOW_ROWS - sum(fresh[-1])) / sum(old.classes), 0, 1)
-            fresh = [
-                new + fade * np.array(past)
-                for new, past in zip(fresh, [*old.features, old.classes], strict=True)
-            ]
-        *features, classes = (each.tolist() for each in fresh)
-        db.merge(
-            TrafficRecord(
-                version_id=version_id,
-                process_id=self._process_id,
-                features=features,
-                classes=classes,
-                updated_at=now(),
-            )
-        )
-
-
-def _counts_of(pending: _Pending) -> list[Any]:
-    """The sample's counts in each feature's bins, and last in the predicted classes."""
-    codes = np.concatenate(pending.samples)
-    return [*pending.served.baseline.count(codes), pending.predicted * len(codes) / pending.predicted.sum()]
+        counted = {
+            each.served.id: Counts.of(each.served.model, each.served.baseline, each.samples, each.predicted)
+            for each in pending
+            if each.predicted.any()
+        }
+        for version_id, counts in counted.items():
+            counts.store(db, version_id, self._process_id)

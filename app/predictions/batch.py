@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from sqlalchemy.orm import Session
@@ -17,16 +18,17 @@ from app.http.spreadsheets import csv_of
 from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
+from app.monitoring.traffic import Counts
 from app.predictions import row_warnings
 from app.predictions.schemas import BatchRequest, OutputFormat
-from app.predictions.scoring import score
+from app.predictions.scoring import Scores, score
 from app.registry import service as registry
 from app.registry.references import Reference
 from app.runtime.offload import Context
 from app.storage import blobs
 from app.storage.database import Sessions
-from core.arrays import Floats
 from core.errors import unknown
+from core.insights.drift import Baseline
 from core.models import artifact
 from core.models.model import Model
 from core.tables.identifiers import is_named_like_id
@@ -58,25 +60,29 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     request, inputs = BatchRequest.model_validate(job.request), jobs.Inputs(**job.inputs)
     with sessions() as db:
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
-        stored = registry.artifact_of(db, version)
+        stored, baseline = registry.artifact_of(db, version), Baseline(**version.baseline)
     model = artifact.load(stored)
     raw = contents.load(sessions, dataset)
     codes = model.encoder.read(raw)
     carried = {name: raw.carried(name) for name in _carried(dataset, model, request.keep)}
 
-    output = io.BytesIO()
+    output, predicted = io.BytesIO(), np.zeros(len(model.classes), int)
     with ExitStack() as stack:
         writer = None
         for done in range(0, len(codes), _BLOCK_ROWS):
             report("predicting", done, len(codes))
             rows = slice(done, done + _BLOCK_ROWS)
-            block = _scored(model, codes[rows], {name: each[rows] for name, each in carried.items()}, request)
+            scores = score(model, codes[rows], probabilities=request.probabilities)
+            predicted += np.bincount(scores.labels, minlength=len(predicted))
+            block = _table(model, scores, {name: each[rows] for name, each in carried.items()})
             writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
             writer.write_table(block)
 
     warnings = row_warnings.summarise(model, model.encoder.screen.check(codes))
+    counts = Counts.of_batch(model, baseline, codes, predicted)
 
     def save(db: Session) -> dict[str, Any]:
+        counts.store(db, version.id)
         blobs.write(db, job.id, output.getvalue())
         return {
             "model": version.model,
@@ -96,10 +102,7 @@ def _carried(dataset: DatasetRecord, model: Model, keep: list[str]) -> list[str]
     return [each["name"] for each in dataset.columns if each["name"] in wanted]
 
 
-def _scored(
-    model: Model, codes: Floats, carried: dict[str, pa.ChunkedArray], request: BatchRequest
-) -> pa.Table:
-    scores = score(model, codes, probabilities=request.probabilities)
+def _table(model: Model, scores: Scores, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
     answers = {"prediction": pa.array(model.classes).take(scores.labels)}
     if scores.probabilities is not None:
         by_class = zip(model.classes, scores.probabilities.T, strict=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
-from app.monitoring.traffic import Traffic
+from app.monitoring.traffic import Sample, Traffic
 from app.registry.served import Served
 from core.arrays import Floats, Ints, Mask
 from core.models.model import Model
@@ -94,7 +94,7 @@ class Coalescer:
                 else:
                     each[1].set_exception(error)
             return
-        self._traffic.note(served, codes, scores.labels)
+        self._traffic.note(served, Sample(codes), scores.labels)
         end = 0
         for rows, future in waiting:
             start, end = end, end + len(rows)

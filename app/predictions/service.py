@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from app.limits import FileLimits
-from app.monitoring.traffic import Traffic, sample_of
+from app.monitoring.traffic import Sample, Traffic
 from app.predictions.scoring import Coalescer, Scores, score_on_threads
 from app.registry.served import ModelCache, Served
 from app.runtime.offload import Context, Readers
@@ -101,7 +101,7 @@ def _parse(context: Context, parse: Parse, upload: Upload) -> tuple[str, str | N
     return _Held.query.model, _Held.served.id if _Held.served else None
 
 
-def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answer, Floats, Ints]:
+def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answer, Sample, Ints]:
     query, served = _Held.query, sent or _Held.served
     assert served
     del _Held.query
@@ -112,4 +112,4 @@ def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answ
     answer = query.answer(served, scores)
     upload.path.write_bytes(answer.content)
     answer.content = b""
-    return answer, sample_of(codes), scores.labels
+    return answer, Sample(codes).thinned(), scores.labels

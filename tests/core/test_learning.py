@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from core import CWTELM
 from core.encoding import additive, grams
 from core.encoding.learning import fit_encode
-from core.insights.drift import Baseline, stability_index
+from core.insights.drift import Baseline, Shift
 from core.models import artifact
 from core.training import pipeline
 from core.training.examples import examples_of
@@ -135,9 +135,9 @@ def test_drift_sees_longer_texts_and_other_shops_but_not_fresh_rows(trained):
     baseline = Baseline.of(encoder, trained[1].features)
 
     def drifted(frame):
-        counts = baseline.count(encoder.read_table(pa.Table.from_pandas(frame)))
-        indices = map(stability_index, map(np.array, baseline.counts), counts)
-        return {name for name, index in zip(encoder.names, indices, strict=True) if index > 0.1}
+        counts = baseline.count(encoder, encoder.read_table(pa.Table.from_pandas(frame)))
+        shifts = map(Shift.between, map(np.array, baseline.counts), counts, [len(counts)] * len(counts))
+        return {name for name, each in zip(encoder.names, shifts, strict=True) if each.level != "stable"}
 
     assert drifted(fresh) == set()
     assert drifted(fresh.assign(note=fresh["note"] * 2, shop="new")) == {"note", "shop"}
