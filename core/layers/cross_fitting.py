@@ -12,6 +12,7 @@ import numpy as np
 
 from core import resources
 from core.arrays import Floats, Ints
+from core.evaluation.supervision import Supervision
 from core.layers.boosting import Bins, Booster, Tree
 from core.layers.forest import LEAF_STEP, Forest, probabilities_of
 from core.layers.training_rows import TrainingRows
@@ -26,6 +27,7 @@ _STRIDE, _PATIENCE = 5, 10
 """In rounds: how often the held-out loss is measured, and how long it may stand still."""
 _LEAST_FALL = 1e-3
 """As a share of the held-out loss, which is more than a stride's worth of trees costs to serve."""
+_MOST_REPEATED = 0.3
 _CLEAR_FALL = 10.0
 """Divided by the rows, a smaller share that a large set can still tell from noise."""
 
@@ -55,16 +57,22 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
         for split, rng in zip(splits, rngs, strict=True)
     ]
 
+    repeats = _repeated_share(supervision)
+    loss_weights = [
+        supervision.weights * np.where(each, 1 - repeats, repeats * each.sum() / (~each).sum())
+        for each in tests
+    ]
+
     def stride(index: int) -> float:
-        """The summed loss on the booster's test rows, after some more rounds."""
-        booster, test = boosters[index], tests[index]
+        """The booster's loss after some more rounds: on its test rows, and a little on those that it knows."""
+        booster, judged = boosters[index], loss_weights[index] > 0
         for _ in range(_STRIDE):
             booster.grow()
-        probabilities, is_true = probabilities_of(booster.logits[:, test]), truth[:, test]
+        probabilities, is_true = probabilities_of(booster.logits[:, judged]), truth[:, judged]
         of_label = (
             (probabilities * is_true).sum(axis=0) if classes > 2 else np.abs(1 - is_true - probabilities)[0]
         )
-        return float(-np.log(of_label + 1e-7) @ supervision.weights[test])
+        return float(-np.log(of_label + 1e-7) @ loss_weights[index][judged])
 
     least, kept, least_fall = np.inf, 0, min(_LEAST_FALL, _CLEAR_FALL / len(sample))
     for rounds in range(_STRIDE, int(np.clip(_MOST_WORK / truth.size, 20, _MOST_ROUNDS)) + 1, _STRIDE):
@@ -83,6 +91,21 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
         held_out[:, split.test] = logits
     trees = [tree for each in boosters for tree in each.trees[:kept]]
     return CrossFitted(forest_of(trees, 1 / len(boosters)), by_split, held_out)
+
+
+def _repeated_share(supervision: Supervision) -> float:
+    """How often a new row will repeat a training row and its label, so that it pays to remember them.
+
+    By Good and Turing, as often as training rows repeat each other. But a table in which most of them do has
+    been copied on purpose, which says nothing of new rows.
+    """
+    if supervision.splitter.independent_rows(len(supervision.labels)) is None:
+        return 0.0
+    counts = np.unique(supervision.units * len(supervision.classes) + supervision.labels, return_counts=True)[
+        1
+    ]
+    share = counts[counts > 1].sum() / counts.sum()
+    return float(max(min(share, 2 * _MOST_REPEATED - share), 0))
 
 
 def _forest_of(bins: Bins, start: Floats, trees: list[Tree], share: float) -> Forest:

@@ -89,7 +89,7 @@ class Forest:
     def _offsets(self) -> NDArray[np.unsignedinteger]:
         """Of each tree in the table. The narrower they are, the sooner they are added."""
         trees, leaves, _ = self.leaves.shape
-        return np.arange(0, trees * leaves, leaves, np.min_scalar_type(trees * leaves))[:, None]
+        return np.arange(0, trees * leaves, leaves, dtype=np.min_scalar_type(trees * leaves))[:, None]
 
     @cached_property
     def _ones(self) -> Floats:
