@@ -27,7 +27,12 @@ from app.storage import database
 from app.storage.database import OUTAGES
 from app.storage.migrate import NewerDatabaseError, migrate
 
-TASKS = {"train": "app.training.task", "predict": "app.predictions.batch", "study": "app.studies.task"}
+TASKS = {
+    "train": "app.training.task",
+    "predict": "app.predictions.batch",
+    "study": "app.studies.task",
+    "evaluate": "app.comparisons.task",
+}
 """The `Task` for each kind of job. Given by name, for a job slot to import."""
 
 _API = "app.main"

@@ -1,4 +1,4 @@
-"""A version says how it was measured, and has warnings of its own"""
+"""A version says how it was measured and how it decides, and has warnings of its own"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,7 @@ _VERSIONS = sa.table(
 def upgrade() -> None:
     op.add_column("versions", sa.Column("validation", sa.JSON(), nullable=False, server_default="{}"))
     op.add_column("versions", sa.Column("warnings", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("versions", sa.Column("decision", sa.JSON(), nullable=True))
     connection = op.get_bind()
     for identity, metrics in connection.execute(sa.select(_VERSIONS.c.id, _VERSIONS.c.metrics)).all():
         reason = "Release 0.1.0 always used random folds."

@@ -22,6 +22,7 @@ _RULES = [
     (Scope.predict, r"GET /models(/[^/]+(/versions|/drift|/importance)?)?"),
     (Scope.train, r"GET /((datasets|jobs|models|studies|console)(/.*)?)?"),
     (Scope.train, r"POST /(datasets(/[^/]+/revisions)?|train|studies|predict/batch|jobs/[^/]+/cancel)"),
+    (Scope.train, r"POST /(evaluate|models/[^/]+/versions)"),
     (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
 ]
 

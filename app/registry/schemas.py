@@ -36,6 +36,22 @@ class GridCell(Reply):
     error: str | None
 
 
+class Decision(Reply):
+    """How a version turns probabilities into a prediction. The last four are measured on held-out rows."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    label: Label | None = Field(None, alias="class")
+    threshold: float | None = None
+    """The class is predicted if its probability is above this. Otherwise the likeliest other one is."""
+    costs: dict[str, float] | None = None
+    """With no threshold, the class whose probability times its cost is highest is predicted."""
+    recall: float | None = None
+    recall_interval: tuple[float, float] | None = None
+    precision: float | None = None
+    precision_interval: tuple[float, float] | None = None
+
+
 class Provenance(Reply):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -46,6 +62,8 @@ class Provenance(Reply):
     fit_seconds: float
     metrics: Metrics
     validation: Validation
+    decision: Decision | None = None
+    """Null under `rule="nearest"`, which does not go by the probabilities, and if 0.1.0 trained it."""
     warnings: list[str] = Field([])
     """About the model and its figures. Those about its data are under `dataset`."""
     grid: list[GridCell]

@@ -30,6 +30,7 @@ class VersionRecord(Record):
     fit_seconds: Mapped[float]
     metrics: Mapped[dict[str, Any]]
     validation: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    decision: Mapped[dict[str, Any] | None]
     warnings: Mapped[list[Any]] = mapped_column(server_default="[]")
     grid: Mapped[list[Any]]
     dataset: Mapped[dict[str, Any]]

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.registry import service
+from app.registry import records, service
 from app.registry.references import Reference
 from app.registry.schemas import Card, Version
 from app.runtime.offload import Context
@@ -18,12 +18,12 @@ from core.models.model import Model
 
 
 def export_artifact(context: Context, reference: Reference, file: Path) -> None:
-    model, card = _load(context, reference)
+    model, card = records.load(context.sessions, reference)[1:]
     file.write_bytes(artifact.dump(model, card.model_dump_json()))
 
 
 def export_onnx(context: Context, reference: Reference, file: Path) -> None:
-    file.write_bytes(onnx_export.export(_load(context, reference)[0]))
+    file.write_bytes(onnx_export.export(records.load(context.sessions, reference)[1]))
 
 
 def import_artifact(context: Context, name: str, upload: Upload, *, promote: bool) -> Version:
@@ -39,13 +39,6 @@ def import_artifact(context: Context, name: str, upload: Upload, *, promote: boo
     new = service.NewVersion.of(model, card)
     with context.sessions.begin() as db:
         return Version.model_validate(service.register(db, name, new, promote=promote))
-
-
-def _load(context: Context, reference: Reference) -> tuple[Model, Card]:
-    with context.sessions() as db:
-        version = service.find(db, reference)
-        stored, card = service.artifact_of(db, version), Card.model_validate(version)
-    return artifact.load(stored), card
 
 
 def _describes(card: Card, model: Model) -> bool:

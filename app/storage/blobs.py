@@ -1,9 +1,10 @@
 """Large byte strings, stored in parts because both databases limit one value to about a gigabyte."""
 
 import io
+from collections.abc import Collection
 
 import pyarrow as pa
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, literal, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.storage.database import Sessions, Table
@@ -46,6 +47,15 @@ def read_table(sessions: Sessions, owner_id: str, name: str = "") -> pa.Table | 
     with sessions() as db:
         stored = read(db, owner_id, name)
     return pa.ipc.open_file(stored).read_all() if stored else None
+
+
+def copy(db: Session, owner_id: str, heir_id: str, names: Collection[str]) -> None:
+    """Within the database, a part at a time."""
+    parts = select(BlobPart.name, BlobPart.place).filter_by(owner_id=owner_id).where(BlobPart.name.in_(names))
+    for name, place in db.execute(parts).all():
+        part = select(literal(heir_id), BlobPart.name, BlobPart.place, BlobPart.data)
+        part = part.where(BlobPart.owner_id == owner_id, BlobPart.name == name, BlobPart.place == place)
+        db.execute(insert(BlobPart).from_select(["owner_id", "name", "place", "data"], part))
 
 
 def remove(db: Session, owner_id: str) -> None:

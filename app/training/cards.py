@@ -56,7 +56,7 @@ def card_of(
         fit_seconds=fitted.seconds,
         metrics=trained.metrics,
         validation=validation,
-        warnings=warnings + trained.evidence.warnings(fitted.model, trained.metrics),
+        warnings=warnings,
         grid=grid,
         dataset=source,
         libraries=_LIBRARIES,

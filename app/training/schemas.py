@@ -2,6 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from app.decisions.schemas import DecisionRequest
 from app.jobs.schemas import Job
 from app.registry.schemas import Version
 from app.schemas import Body, Name, Reply
@@ -45,6 +46,7 @@ class TrainRequest(Splitting):
         {}, description="Values of parameters. Every combination is cross-validated."
     )
     folds: Annotated[int, Field(ge=3, le=20, description="Of the grid search. The paper uses 10.")] = 5
+    decision: Annotated[DecisionRequest | None, Field(description="By default, as `metric` asks.")] = None
     promote: Annotated[bool, Field(description="Make the new version live. A first version always is.")] = (
         False
     )

@@ -5,6 +5,7 @@ from functools import cache
 
 from app.datasets import service as datasets
 from app.datasets.examples import load_examples, load_labelled, naming
+from app.decisions.service import wanted_by
 from app.errors import InvalidError
 from app.jobs import service as jobs
 from app.limits import check_count
@@ -41,6 +42,8 @@ def plan(context: Context, request: TrainRequest) -> jobs.Plan:
     roles = request.roles().as_stated()
     examples, _ = load_examples(context.sessions, dataset, request.target, request.exclude, roles)
     check_feasible(estimators, examples, context.settings)
+    if request.decision:
+        wanted_by(request.decision).check(examples.classes)
     if request.grid:
         GridSearch(estimators[0], examples, request.folds)
     for test in tests:

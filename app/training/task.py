@@ -7,10 +7,12 @@ from sqlalchemy.orm import Session
 from app.datasets import service as datasets
 from app.datasets.examples import load_examples, load_labelled
 from app.datasets.tables import DatasetRecord
+from app.decisions import service as decisions
 from app.diagnostics import suspects
 from app.errors import InvalidError
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
+from app.registry import records
 from app.registry import service as registry
 from app.registry.schemas import GridCell, Version
 from app.runtime import logs
@@ -54,6 +56,8 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         logs.report(error, "Unexpected error in the search for suspect rows")
         attached = {}
         card.dataset.warnings.append(_NO_SUSPECTS)
+    model, evidence, card = decisions.applied(request.decision, model, trained.evidence, card)
+    attached |= {records.EVIDENCE: records.packed_evidence(evidence), records.FINGERPRINTS: seen.tobytes()}
     new = registry.NewVersion.of(model, card)
 
     def save(db: Session) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.evaluation.held_out import HeldOut
 
 
@@ -13,9 +13,10 @@ from core.evaluation.held_out import HeldOut
 class Sweep:
     thresholds: Floats
     """Every probability that occurs, the highest first. A row is flagged if its own is at least as high."""
+    rows: Ints
     flagged: Floats
     found: Floats
-    """The weight of the flagged rows, and of those of the class among them."""
+    """How many rows are flagged, their weight, and the weight of those of the class among them."""
 
     @classmethod
     def of(cls, held_out: HeldOut, sought: int) -> Self:
@@ -24,4 +25,4 @@ class Sweep:
             np.bincount(ranks, held_out.weights * counted).cumsum()
             for counted in (1, held_out.labels == sought)
         )
-        return cls(-negated, flagged, found)
+        return cls(-negated, np.bincount(ranks).cumsum(), flagged, found)

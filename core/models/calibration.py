@@ -23,6 +23,8 @@ class Calibration:
     trees_weight: float = 0.0
     wrong_share: float = 0.0
     """Of the training labels, as estimated. The probabilities are of the true classes."""
+    sought: int | None = None
+    """A class that is weighed against all the others together, so that its offset is a threshold."""
 
     @property
     def slopes(self) -> Floats:
@@ -31,6 +33,27 @@ class Calibration:
     def logits(self, scores: Floats, trees: Floats | None = None) -> Floats:
         logits: Floats = np.interp(scores, self.knots, self.heights) + self.biases
         return logits if trees is None else logits + self.trees_weight * trees
+
+    def decisions(self, logits: Floats) -> Floats:
+        """The scores by which a row's class is chosen."""
+        decisions: Floats = logits + self.decision_offsets
+        if self.sought is not None and len(self.biases) > 2:
+            others = np.delete(logits, self.sought, axis=1)
+            decisions[:, self.sought] -= np.log(
+                np.exp(others - others.max(axis=1, keepdims=True)).sum(axis=1)
+            )
+        return decisions
+
+    def export_decisions(self, graph: Graph, logits: str) -> str:
+        decisions = graph("Add", logits, self.decision_offsets)
+        if self.sought is None or len(self.biases) == 2:
+            return decisions
+        is_sought = np.arange(len(self.biases)) == self.sought
+        others = graph.columns(logits, np.flatnonzero(~is_sought))
+        odds = graph("Exp", graph("Sub", others, graph("ReduceMax", others, [1])))
+        return graph(
+            "Sub", decisions, graph("Mul", graph("Log", graph("ReduceSum", odds, [1])), 1.0 * is_sought)
+        )
 
     def as_labelled(self, probabilities: Floats) -> Floats:
         """Those of the labels, wrong ones included. Held-out rows must be scored by these."""

@@ -44,10 +44,8 @@ class Predictor:
             return self._rounded_labels(rows, None)
         # The link is bounded, so the planes cannot overturn a lead that is wider than it.
         calibration = self.calibration
-        decisions = calibration.trees_weight * class_logits(trees) + calibration.biases
-        labels, is_open = _leaders(
-            decisions + calibration.decision_offsets, float(np.ptp(calibration.heights))
-        )
+        logits = calibration.trees_weight * class_logits(trees) + calibration.biases
+        labels, is_open = _leaders(calibration.decisions(logits), float(np.ptp(calibration.heights)))
         labels[is_open] = self._rounded_labels(rows[is_open], trees[:, is_open])
         return labels
 
@@ -61,7 +59,7 @@ class Predictor:
         logits = self.calibration.export(graph, scores, trees)
         if self.rule == "nearest":
             return nearest, logits
-        return graph("Add", logits, self.calibration.decision_offsets), logits
+        return self.calibration.export_decisions(graph, logits), logits
 
     def _rounded_labels(self, rows: Floats, trees: Floats | None) -> Ints:
         """The rows go through float32, and any that it leaves in doubt through float64."""
@@ -95,7 +93,7 @@ class Predictor:
         )
         if self.rule == "nearest":
             return scorer.decision_rule.nearest(values), logits
-        return logits + self.calibration.decision_offsets, logits
+        return self.calibration.decisions(logits), logits
 
     @cached_property
     def _safe_lead(self) -> float | None:

@@ -1,9 +1,11 @@
 """What a version's figures rest on, and what a user should be warned of by them."""
 
+import json
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from core.arrays import Floats
 from core.errors import listing, quote
@@ -35,11 +37,33 @@ class Evidence:
             held_out, served, int(training.class_sizes.argmax()), np.flatnonzero(units < FEW_ROWS).tolist()
         )
 
+    def as_table(self) -> pa.Table:
+        """For storing. Field names are part of what a version keeps."""
+        arrays = {name: each for name, each in vars(self.held_out).items() if each is not None} | {
+            "served": self.served
+        }
+        columns = {
+            name: pa.FixedSizeListArray.from_arrays(each.ravel(), each.shape[1]) if each.ndim == 2 else each
+            for name, each in arrays.items()
+        }
+        return pa.table(columns, metadata={"training": json.dumps([self.commonest, self.too_small])})
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> Self:
+        def array(column: pa.Array) -> Any:
+            is_matrix = pa.types.is_fixed_size_list(column.type)
+            return column.flatten().to_numpy().reshape(len(column), -1) if is_matrix else column.to_numpy()
+
+        arrays = {name: array(table[name].combine_chunks()) for name in table.column_names}
+        served = arrays.pop("served")
+        return cls(HeldOut(**arrays), served, *json.loads(table.schema.metadata[b"training"]))
+
     def metrics(self, model: Model) -> Metrics:
         found = measure(self.held_out, model.classes, self.commonest, self.too_small)
         return replace(found, wrong_label_share=model.predictor.calibration.wrong_share)
 
     def warnings(self, model: Model, metrics: Metrics) -> list[str]:
+        """These depend on how the model decides."""
         classes, claimed = metrics.per_class, np.sum(metrics.confusion_matrix, axis=0)
         found = [self._against_baseline(model, metrics)]
         if few := [str(each.label) for each in classes if each.rows < FEW_ROWS]:

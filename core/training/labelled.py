@@ -9,6 +9,7 @@ import pyarrow as pa
 from core.arrays import Floats, Ints
 from core.errors import DataError, listing, quote, unknown
 from core.evaluation.copies import copies, folds_of
+from core.evaluation.held_out import HeldOut
 from core.evaluation.ranked import Ranked
 from core.evaluation.splitters import GroupFolds
 from core.evaluation.supervision import Supervision
@@ -37,6 +38,12 @@ class LabelledRows:
         copied = copies(map(Ranked.of, self.raw.columns.values()), self.raw.rows)
         folds = GroupFolds(groups_by(self.raw.columns[self.group])) if self.group else folds_of(copied)
         return Supervision(indices, np.array(classes, object), self.weights, folds).take(rows), rows
+
+    def held_out(self, model: Model) -> HeldOut:
+        """Unlike `fold`, it never holds the whole matrix."""
+        supervision, rows = self.supervision(model.classes)
+        answers = model.labels_and_probabilities(model.encoder.read(self.raw)[rows])
+        return HeldOut(supervision.labels, supervision.weights, *answers, supervision.units)
 
     def fold(self, model: Model) -> Fold:
         """It is judged by the probabilities that it serves, since nothing says how noisy these labels are."""
