@@ -12,9 +12,11 @@ from fastapi.security import HTTPBearer
 from threadpoolctl import threadpool_limits
 
 from app.auth.guard import Guard
+from app.comparisons import endpoints as comparisons
 from app.console import endpoints as console
 from app.console import pages
 from app.datasets import endpoints as datasets
+from app.decisions import endpoints as decisions
 from app.diagnostics import endpoints as diagnostics
 from app.http import openapi_page, problems
 from app.http.gateway import Gateway
@@ -75,6 +77,8 @@ def create_api(settings: Settings) -> FastAPI:
         predictions.router,
         batches.router,
         diagnostics.router,
+        decisions.router,
+        comparisons.router,
         studies.router,
         open_inference.router,
         monitoring.router,
