@@ -29,6 +29,8 @@ _SMOOTHNESS = 1.0
 """The precision of the prior on the change of slope at a knot: a segment with few rows follows the next."""
 _BIAS_PRECISION = 10.0
 """The scores already reflect the classes' sizes, so it takes dozens of rows to move a bias far from 0."""
+_FREE_FROM = 500
+"""Rows. The prior fades for a larger class, so that a rare one's probabilities add up to its size."""
 _LEAST_SLOPE = 0.01
 """The link must rise, so that it never reverses or ties the order of two scores."""
 _LEAST_TREES_WEIGHT = 0.2
@@ -38,6 +40,13 @@ _CLEAN_PRIOR = 0.05
 """That no label is wrong is thought as likely as that the share lies in any range of this width."""
 _NEGLIGIBLE = 4.0
 """A share whose log likelihood is this far below the best, and all larger ones, have no say in the mean."""
+_SLIGHT_SHARE = 0.03
+"""Any rare class leaves room for about this much, and would lose much of its probability to it."""
+_CERTAIN, _FEW_CERTAIN = 0.85, 0.2
+"""A probability, and a share of the rows."""
+_NEAR_BOUND, _CAUTION = 0.8, 0.88
+"""A quantile of the posterior, and the part of it that is taken: a share that is too high makes the
+probabilities too sure, which costs far more than one that is too low."""
 
 
 def calibrate(
@@ -60,25 +69,37 @@ def calibrate(
 
 
 def estimate_wrong_share(scores: Floats, labels: Ints, weights: Floats, trees: Floats | None) -> float:
-    """The posterior mean of q, under a straight link. A link that can bend would level off in its place.
+    """From the posterior of q, under a straight link. A link that can bend would level off in its place.
 
     Wrong labels show only as a floor under the errors of rows that are otherwise certain. So where no row is
-    certain, the estimate is too low.
+    certain, the estimate is too low. If the rows fit clean labels about as well, it is 0 unless it is
+    sizeable, rests on certain rows, and has a bound that the rows set.
     """
     regression = _Regression(scores.T[None] / _deviation(scores), trees, labels, weights)
-    losses, guess = list[float](), None
+    losses, fits = list[float](), list[Floats]()
     for share in _SHARES:
-        loss, guess = regression.fit(share, guess)
-        losses.append(loss)
+        loss, fit = regression.fit(share, fits[-1] if fits else None)
+        losses, fits = [*losses, loss], [*fits, fit]
         if loss > min(losses) + _NEGLIGIBLE:
             break
-    else:
-        # The rows rule out no share, as when the columns say nothing. The mean would only repeat the prior.
-        if losses[0] < min(losses) + _NEGLIGIBLE:
-            return 0.0
     prior = np.gradient(_SHARES) + _CLEAN_PRIOR * (_SHARES == 0)
     posterior = np.exp(min(losses) - np.array(losses)) * prior[: len(losses)]
-    return round(float(np.average(_SHARES[: len(losses)], weights=posterior)), 3)
+    mean = float(np.average(_SHARES[: len(losses)], weights=posterior))
+    middles = (posterior.cumsum() - posterior / 2) / posterior.sum()
+    near_bound = float(np.interp(_NEAR_BOUND, middles, _SHARES[: len(losses)]))
+    probabilities = regression.probabilities(fits[np.abs(_SHARES - near_bound).argmin()])
+    is_certain, predicted = probabilities.max(axis=0) > _CERTAIN, probabilities.argmax(axis=0)
+    # Such a mean would only repeat the prior.
+    is_idle = (
+        mean < _SLIGHT_SHARE or is_certain.mean() < _FEW_CERTAIN or losses[-1] < min(losses) + _NEGLIGIBLE
+    )
+    if is_idle and losses[0] < min(losses) + _NEGLIGIBLE / 2:
+        return 0.0
+    # Scores that were learned from wrong labels level off by themselves, so smaller shares fit too. If they do
+    # so for two classes, the floor is real, and the share lies near its bound.
+    if (np.bincount(predicted, is_certain) > 0.5 * np.bincount(predicted)).sum() > 1:
+        mean = max(mean, _CAUTION * near_bound)
+    return round(mean, 3)
 
 
 def _deviation(scores: Floats) -> float:
@@ -95,7 +116,8 @@ class _Regression:
         self._own, self._weights = labels * rows + np.arange(rows), weights / weights.mean()
 
         differences = np.diff(np.eye(segments), axis=0)
-        self._prior = np.diag([_SLOPE_PRECISION] * len(inputs) + [_BIAS_PRECISION] * classes)
+        of_biases = _BIAS_PRECISION / (1 + (np.bincount(labels, minlength=classes) / _FREE_FROM) ** 2)
+        self._prior = np.diag([_SLOPE_PRECISION] * len(inputs) + of_biases.tolist())
         self._prior[:segments, :segments] += _SMOOTHNESS * differences.T @ differences
         self._expected = np.pad(np.full(segments, _PRIOR_SLOPE), (0, len(self._prior) - segments))
         least = (
@@ -110,14 +132,17 @@ class _Regression:
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=self._bounds, options={"ftol": 1e-6})
         return float(best.fun), best.x
 
+    def probabilities(self, coefficients: Floats) -> Floats:
+        """A row for each class."""
+        slopes, biases = np.split(coefficients, [len(self._inputs)])
+        return softmax((slopes @ self._inputs).reshape(len(biases), -1) + biases[:, None], axis=0)
+
     def _loss(self, guess: Floats, wrong_share: float) -> tuple[float, Floats]:
-        slopes, biases = guess[: len(self._inputs)], guess[len(self._inputs) :]
-        logits = (slopes @ self._inputs).reshape(len(biases), -1) + biases[:, None]
-        errors = softmax(logits, axis=0)
+        errors = self.probabilities(guess)
         of_label = errors.ravel()[self._own] + 1e-300
-        likelihoods = as_labelled(of_label, wrong_share, len(biases))
+        likelihoods = as_labelled(of_label, wrong_share, len(errors))
         # A row counts only as far as its label is not put down to chance.
-        weights = self._weights * (1 - wrong_share / (len(biases) - 1) / likelihoods)
+        weights = self._weights * (1 - wrong_share / (len(errors) - 1) / likelihoods)
         errors.ravel()[self._own] -= 1
         errors *= weights
         prior_gradient = self._prior @ (guess - self._expected)

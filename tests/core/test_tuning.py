@@ -130,7 +130,7 @@ def test_the_default_decides_by_probabilities_that_add_up_to_a_rare_classs_size(
     fitted = CWTELM(layer="linear").fit(rows[:2000], labels[:2000])
     probabilities = fitted.predict_proba(rows)[:, 1]
 
-    assert probabilities.mean() == pytest.approx(labels[:2000].mean(), rel=0.06)
+    assert probabilities[:2000].mean() == pytest.approx(labels[:2000].mean(), rel=0.04)
     np.testing.assert_array_equal(fitted.predict(rows), probabilities > 0.5)
 
 
