@@ -59,7 +59,7 @@ class Tree:
 
 
 class Booster:
-    """Learns from the `train` rows, and keeps every row's logits. `truth` has their shape."""
+    """Learns from the `train` rows, and keeps every row's logits. `truth` and `start` have their shape."""
 
     def __init__(
         self, bins: Bins, truth: Floats, weights: Floats, train: Mask, start: Floats, rng: np.random.Generator
@@ -70,7 +70,7 @@ class Booster:
         count = int(train.sum())
         self._searched_rows = min(_SEARCHED_SHARE * count, 0.9 * _SEARCHED_ROWS + 0.1 * count)
         self._usage = (bins.sizes > 1) + 1e-9
-        self.logits = np.repeat(start[:, None], len(train), axis=1).astype(np.float32)
+        self.logits = start.astype(np.float32)
         self.trees: list[Tree] = []
 
     def grow(self) -> None:

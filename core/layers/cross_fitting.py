@@ -5,7 +5,6 @@ to stop, and give every training row logits that have not seen its label.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,8 +13,9 @@ from core import resources
 from core.arrays import Floats, Ints
 from core.evaluation.supervision import Supervision
 from core.layers.boosting import Bins, Booster, Tree
-from core.layers.forest import LEAF_STEP, Forest, probabilities_of
+from core.layers.forest import LEAF_STEP, Forest, Trend, log_loss, probabilities_of
 from core.layers.training_rows import TrainingRows
+from core.layers.trend import fit_trends
 
 _MOST_ROWS = 60_000
 """With more, a hundred trees are too few to put them to use. The planes are still fitted to all rows."""
@@ -47,14 +47,24 @@ class CrossFitted:
 def cross_fit(data: TrainingRows) -> CrossFitted:
     sample = np.sort(data.shuffled[: data.affordable_rows(_MOST_ROWS)])
     supervision, splits = data.supervision.take(sample), data.supervision.splits(data.seed)
-    classes, bins = len(supervision.classes), Bins(data.rows[sample])
+    classes, bins = len(supervision.classes), Bins(rows := data.rows[sample])
     truth = (supervision.labels == np.arange(classes)[:, None]).astype(np.float32)
     start = np.log(data.supervision.class_sizes + 1e-3 * data.supervision.weights.mean())
     truth, start = (truth[1:], start[1:] - start[0]) if classes == 2 else (truth, start - start.mean())
     rngs, tests = np.random.default_rng(data.seed).spawn(len(splits)), [each.test[sample] for each in splits]
+    trains = [each.train[sample] for each in splits]
+    fitted = fit_trends(rows, truth, supervision.weights, start, trains, tests[0]) if classes > 2 else None
+    trends = fitted or [None] * len(splits)
     boosters = [
-        Booster(bins, truth, supervision.weights, split.train[sample], start, rng)
-        for split, rng in zip(splits, rngs, strict=True)
+        Booster(
+            bins,
+            truth,
+            supervision.weights,
+            train,
+            start[:, None] + (trend.logits(rows) if trend else np.zeros(len(rows))),
+            rng,
+        )
+        for train, trend, rng in zip(trains, trends, rngs, strict=True)
     ]
 
     repeats = _repeated_share(supervision)
@@ -64,15 +74,13 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
     ]
 
     def stride(index: int) -> float:
-        """The booster's loss after some more rounds: on its test rows, and a little on those that it knows."""
+        """The booster's loss after some more rounds: on its test rows, and any that may come again."""
         booster, judged = boosters[index], loss_weights[index] > 0
         for _ in range(_STRIDE):
             booster.grow()
-        probabilities, is_true = probabilities_of(booster.logits[:, judged]), truth[:, judged]
-        of_label = (
-            (probabilities * is_true).sum(axis=0) if classes > 2 else np.abs(1 - is_true - probabilities)[0]
+        return log_loss(
+            probabilities_of(booster.logits[:, judged]), truth[:, judged], loss_weights[index][judged]
         )
-        return float(-np.log(of_label + 1e-7) @ loss_weights[index][judged])
 
     least, kept, least_fall = np.inf, 0, min(_LEAST_FALL, _CLEAR_FALL / len(sample))
     for rounds in range(_STRIDE, int(np.clip(_MOST_WORK / truth.size, 20, _MOST_ROUNDS)) + 1, _STRIDE):
@@ -83,14 +91,20 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
 
     # An average of boosters starts to overfit later than each does.
     kept += _STRIDE
-    forest_of = partial(_forest_of, bins, start)
-    by_split = [forest_of(each.trees[:kept], 1) for each in boosters]
+    by_split = [
+        _forest_of(bins, trend, start, each.trees[:kept], 1)
+        for each, trend in zip(boosters, trends, strict=True)
+    ]
     held_out = np.repeat(start[:, None], len(data.rows), axis=1)
     tested = resources.spread(lambda at: by_split[at].logits(data.rows[splits[at].test]), range(len(splits)))
     for split, logits in zip(splits, tested, strict=True):
         held_out[:, split.test] = logits
     trees = [tree for each in boosters for tree in each.trees[:kept]]
-    return CrossFitted(forest_of(trees, 1 / len(boosters)), by_split, held_out)
+    return CrossFitted(
+        _forest_of(bins, Trend.mean(fitted) if fitted else None, start, trees, 1 / len(boosters)),
+        by_split,
+        held_out,
+    )
 
 
 def _repeated_share(supervision: Supervision) -> float:
@@ -108,7 +122,7 @@ def _repeated_share(supervision: Supervision) -> float:
     return float(max(min(share, 2 * _MOST_REPEATED - share), 0))
 
 
-def _forest_of(bins: Bins, start: Floats, trees: list[Tree], share: float) -> Forest:
+def _forest_of(bins: Bins, trend: Trend | None, start: Floats, trees: list[Tree], share: float) -> Forest:
     def threshold(column: int, cut: int) -> float:
         """A cut above the last bin, which a tree with nothing left to ask may make, sends every row left."""
         return float(each[cut] if cut < len(each := bins.thresholds[column]) else np.finfo(float).max)
@@ -116,5 +130,5 @@ def _forest_of(bins: Bins, start: Floats, trees: list[Tree], share: float) -> Fo
     thresholds = [list(map(threshold, tree.columns, tree.cuts)) for tree in trees]
     leaves = np.round(np.array([tree.leaves for tree in trees], float) * (share / LEAF_STEP)) * LEAF_STEP
     return Forest(
-        np.array([tree.columns for tree in trees], float).T, np.transpose(thresholds), leaves, start
+        np.array([tree.columns for tree in trees], float).T, np.transpose(thresholds), leaves, start, trend
     )

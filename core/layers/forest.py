@@ -3,8 +3,10 @@
 A row's leaf is then its answers read as a binary number, so no tree is ever walked.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,36 @@ _FEW_ROWS = 128
 
 
 @dataclass(frozen=True)
+class Trend:
+    """A linear term in the logits. Each column is first held between its `low` and its `high`."""
+
+    low: Floats
+    high: Floats
+    centre: Floats
+    slopes: Floats
+    biases: Floats
+
+    @classmethod
+    def mean(cls, trends: Sequence[Self]) -> Self:
+        """Of some that differ only in their coefficients."""
+        slopes, biases = (
+            np.mean([each.slopes for each in trends], 0),
+            np.mean([each.biases for each in trends], 0),
+        )
+        return replace(trends[0], slopes=slopes, biases=biases)
+
+    def logits(self, rows: Floats) -> Floats:
+        offsets = np.minimum(np.maximum(rows, self.low), self.high)
+        offsets -= self.centre
+        logits: Floats = self.slopes @ offsets.T + self.biases[:, None]
+        return logits
+
+    def export(self, graph: Graph, rows: str) -> str:
+        offsets = graph("Sub", graph("Min", graph("Max", rows, self.low), self.high), self.centre)
+        return graph("Add", graph("MatMul", offsets, self.slopes.T), self.biases)
+
+
+@dataclass(frozen=True)
 class Forest:
     columns: Floats
     thresholds: Floats
@@ -28,10 +60,11 @@ class Forest:
     leaves: Floats
     """For each tree and leaf: what it adds to each class's logit. Two classes have one, of the second."""
     start: Floats
+    trend: Trend | None = None
 
     def logits(self, rows: Floats) -> Floats:
         """A row for each class that has a logit, and a column for each of these unscaled rows."""
-        found = np.repeat(self.start[:, None], len(rows), axis=1)
+        found = self.start[:, None] + (self.trend.logits(rows) if self.trend else np.zeros(len(rows)))
         for start in range(0, len(rows), _BLOCK_ROWS):
             found[:, start : start + _BLOCK_ROWS] += self._sums(rows[start : start + _BLOCK_ROWS]).T
         return found
@@ -43,8 +76,9 @@ class Forest:
         reached = graph(
             "Add", graph("MatMul", answers, 2.0 ** np.arange(depth)), np.arange(trees) * float(leaves)
         )
+        start = graph("Add", self.trend.export(graph, rows), self.start) if self.trend else self.start
         values = graph("Gather", self._table.astype(float), graph.as_indices(reached), axis=0)
-        return graph("Add", graph("ReduceSum", values, [1], keepdims=0), self.start)
+        return graph("Add", graph("ReduceSum", values, [1], keepdims=0), start)
 
     def _sums(self, rows: Floats) -> Floats:
         """Of the leaves that each row reaches."""
@@ -104,6 +138,12 @@ def probabilities_of(logits: Floats) -> Floats:
     odds: Floats = np.exp(logits - logits.max(axis=0))
     odds /= odds.sum(axis=0)
     return odds
+
+
+def log_loss(probabilities: Floats, truth: Floats, weights: Floats) -> float:
+    """Summed over the rows. The first two have the shape of `Forest.logits`."""
+    of_label = (probabilities * truth).sum(axis=0) if len(truth) > 1 else np.abs(1 - truth - probabilities)[0]
+    return float(-np.log(of_label + 1e-7).astype(float) @ weights)
 
 
 def class_logits(logits: Floats) -> Floats:

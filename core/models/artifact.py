@@ -23,7 +23,7 @@ from core.encoding.learned import RatedFeature, TextFeature
 from core.encoding.pairs import Pair, Side
 from core.errors import ArtifactError
 from core.layers.catalogue import LAYERS
-from core.layers.forest import Forest
+from core.layers.forest import Forest, Trend
 from core.layers.scaling import Scaler
 from core.models import format_1
 from core.models.calibration import Calibration
@@ -40,7 +40,7 @@ FORMAT = 2
 
 _PARTS = (
     *(Model, Encoder, NumberFeature, DateFeature, CategoryFeature, NumberFormat, DateFormat, TimeFormat),
-    *(RatedFeature, TextFeature, Pair, Side, Forest),
+    *(RatedFeature, TextFeature, Pair, Side, Forest, Trend),
     *(Predictor, Scorer, Scaler, Calibration, TwinRule, SignRule, PairwiseRule),
 )
 """With the layers' nodes, the only classes that an artifact can name."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 from core import CWTELM
@@ -11,7 +12,8 @@ from core.layers.boosting import Bins, Booster
 from core.layers.cross_fitting import cross_fit
 from core.layers.forest import LEAF_STEP, Forest
 from core.layers.training_rows import TrainingRows
-from tests.samples import supervision_of
+from core.layers.trend import fit_trends
+from tests.samples import blobs, supervision_of
 
 
 def steps(count, seed=0):
@@ -41,10 +43,19 @@ def test_a_forest_adds_up_the_leaves_that_a_walk_reaches(count, classes):
     )
 
 
+def test_the_trend_is_scikit_learns_logistic_regression():
+    rows, labels = blobs(3, rows=700, distance=1.5)
+    truth, every = (labels == np.arange(3)[:, None]).astype(np.float32), np.ones(2100, bool)
+    (trend,) = fit_trends(rows * 1000 + 1e9, truth, np.ones(2100), np.zeros(3), [every], every)
+
+    expected = LogisticRegression(C=1 / 8).fit(rows, labels).predict_proba(rows)
+    assert np.abs(softmax(trend.logits(rows * 1000 + 1e9).T, axis=1) - expected).mean() < 0.005
+
+
 def test_the_first_question_is_the_one_that_parts_the_classes():
     rows = np.random.default_rng(0).integers(0, 10, (1000, 3)).astype(float)
     bins, truth, every = Bins(rows), (rows[:, 2:].T > 6).astype(np.float32), np.ones(1000, bool)
-    booster = Booster(bins, truth, np.ones(1000), every, np.zeros(1), np.random.default_rng(0))
+    booster = Booster(bins, truth, np.ones(1000), every, np.zeros((1, 1000)), np.random.default_rng(0))
     booster.grow()
 
     assert (booster.trees[0].columns[0], bins.thresholds[2][booster.trees[0].cuts[0]]) == (
