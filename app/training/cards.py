@@ -62,5 +62,7 @@ def card_of(
         libraries=_LIBRARIES,
         importance=trained.importance,
         curves=trained.curves,
-        baseline=Baseline.of(fitted.model.encoder, examples.features),
+        baseline=Baseline.of(
+            fitted.model.encoder, examples.features, len(np.unique(examples.supervision.units))
+        ),
     )
