@@ -4,6 +4,7 @@ Each is short and takes large steps, so all five cost what one careful booster w
 to stop, and give every training row logits that have not seen its label.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -54,7 +55,7 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
     rngs, tests = np.random.default_rng(data.seed).spawn(len(splits)), [each.test[sample] for each in splits]
     trains = [each.train[sample] for each in splits]
     fitted = fit_trends(rows, truth, supervision.weights, start, trains, tests[0]) if classes > 2 else None
-    trends = fitted or [None] * len(splits)
+    trends: Sequence[Trend | None] = fitted or [None] * len(splits)
     boosters = [
         Booster(
             bins,

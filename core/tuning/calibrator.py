@@ -95,8 +95,8 @@ def estimate_wrong_share(scores: Floats, labels: Ints, weights: Floats, trees: F
     )
     if is_idle and losses[0] < min(losses) + _NEGLIGIBLE / 2:
         return 0.0
-    # Scores that were learned from wrong labels level off by themselves, so smaller shares fit too. If they do
-    # so for two classes, the floor is real, and the share lies near its bound.
+    # Scores that were learned from wrong labels level off by themselves, so smaller shares fit too. If they
+    # do so for two classes, the floor is real, and the share lies near its bound.
     if (np.bincount(predicted, is_certain) > 0.5 * np.bincount(predicted)).sum() > 1:
         mean = max(mean, _CAUTION * near_bound)
     return round(mean, 3)
@@ -135,7 +135,8 @@ class _Regression:
     def probabilities(self, coefficients: Floats) -> Floats:
         """A row for each class."""
         slopes, biases = np.split(coefficients, [len(self._inputs)])
-        return softmax((slopes @ self._inputs).reshape(len(biases), -1) + biases[:, None], axis=0)
+        found: Floats = softmax((slopes @ self._inputs).reshape(len(biases), -1) + biases[:, None], axis=0)
+        return found
 
     def _loss(self, guess: Floats, wrong_share: float) -> tuple[float, Floats]:
         errors = self.probabilities(guess)

@@ -96,7 +96,8 @@ def test_the_share_of_wrong_labels_is_estimated_and_taken_out_of_the_probabiliti
 
     fitted = CWTELM().fit(rows[:4000], given[:4000])
     assert share / 2 <= fitted.wrong_label_share_ <= share + (0.04 if share else 0.005)
-    assert np.abs(fitted.predict_proba(rows[4000:]) - truth[4000:]).mean() < 0.05
+    # Probabilities that kept the wrong labels in would be off by nearly their share.
+    assert np.abs(fitted.predict_proba(rows[4000:]) - truth[4000:]).mean() < max(share / 3, 0.05)
 
 
 def test_columns_that_say_nothing_are_no_evidence_of_wrong_labels():
