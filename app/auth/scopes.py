@@ -19,10 +19,11 @@ _RULES = [
     (Scope.public, r"GET /(healthz|readyz|v2/health/(live|ready))"),
     (Scope.predict, r"POST /predict|(GET|POST) /v2(/.*)?"),
     (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)|POST /console/key"),
-    (Scope.predict, r"GET /models(/[^/]+(/versions|/drift|/importance)?)?"),
+    (Scope.predict, r"GET /models(/[^/]+(/versions|/aliases|/drift|/performance|/importance)?)?"),
     (Scope.train, r"GET /((datasets|jobs|models|studies|console)(/.*)?)?"),
     (Scope.train, r"POST /(datasets(/[^/]+/revisions)?|train|studies|predict/batch|jobs/[^/]+/cancel)"),
     (Scope.train, r"POST /(evaluate|models/[^/]+/versions)"),
+    (Scope.train, r"POST /models/[^/]+/outcomes"),
     (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
 ]
 

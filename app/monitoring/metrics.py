@@ -16,15 +16,23 @@ from app.jobs.schemas import OPEN_STATES
 from app.jobs.tables import JobRecord, JobTotal
 
 _MOST_SERIES = 2000
+_OTHER = "(other)"
 
-_PREDICTIONS = Counter("twinserve_predictions", "Rows predicted.", ["model", "class"])
-_series: set[tuple[str, str]] = set()
+_PREDICTIONS = Counter("twinserve_predictions", "Rows predicted.", ["model", "version", "class"])
+UNKEPT = Counter("twinserve_unkept_predictions", "Rows sent with ids that could not be stored.")
+_with_version, _without_version = set[tuple[str, str, str]](), set[tuple[str, str, str]]()
 
 
-def count_predictions(model: str, label: str, rows: int) -> None:
-    if len(_series) < _MOST_SERIES:
-        _series.add((model, label))
-    _PREDICTIONS.labels(*((model, label) if (model, label) in _series else ("(other)", "(other)"))).inc(rows)
+def count_predictions(model: str, version: int, label: str, rows: int) -> None:
+    """Versions pile up as a model is trained again, so when there is no room they are the first to go."""
+    for labels, series in (
+        ((model, str(version), label), _with_version),
+        ((model, _OTHER, label), _without_version),
+    ):
+        if labels in series or len(series) < _MOST_SERIES:
+            series.add(labels)
+            return _PREDICTIONS.labels(*labels).inc(rows)
+    return _PREDICTIONS.labels(_OTHER, _OTHER, _OTHER).inc(rows)
 
 
 def of_jobs(db: Session, worker_timeout: int) -> list[Metric]:

@@ -138,7 +138,8 @@ class Traffic:
         for each in self._pending.values():
             served, fresh, each.counted = each.served, each.predicted - each.counted, each.predicted.copy()
             for index in np.flatnonzero(fresh):
-                metrics.count_predictions(served.name, str(served.model.classes[index]), int(fresh[index]))
+                label = str(served.model.classes[index])
+                metrics.count_predictions(served.name, served.version, label, int(fresh[index]))
 
     async def flush(self) -> None:
         """Drift is a summary, so it can do without what an outage loses."""

@@ -63,7 +63,7 @@ class Predictions:
         """None if it turns out to need `answer_large`."""
         if query.may_unpack:
             return None
-        served, rows = await self._models.get(query.model), query.rows
+        served, rows = await self._models.get(query.model, may_be_canary=True), query.rows
         if type(rows) is not list or len(rows) > _SHARED_ROWS:
             model = served.model
             rows = query.codes(model.encoder, self._limits)
@@ -76,7 +76,7 @@ class Predictions:
         """The answer's content, which may be larger still, replaces the upload's. `parse` must pickle."""
         async with self._readers.reader() as reader:
             ref, held_id = await reader.run(_parse, parse, upload)
-            served = await self._models.get(ref)
+            served = await self._models.get(ref, may_be_canary=True)
             answer, sample, labels = await reader.run(
                 _answer, None if served.id == held_id else served, upload
             )

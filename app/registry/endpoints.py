@@ -7,7 +7,7 @@ from app.http.files import Received, Scratch, attachment, file_response
 from app.http.openapi_page import example
 from app.http.paging import Page, Paging
 from app.registry import service, transfer
-from app.registry.alias_schemas import Alias, AliasTarget
+from app.registry.alias_schemas import Alias, Aliases, AliasTarget
 from app.registry.references import LIVE, Reference
 from app.registry.schemas import Version
 from app.registry.served import ModelCache
@@ -67,14 +67,20 @@ async def import_artifact(
     return version
 
 
+@router.get("/models/{name}/aliases")
+async def list_aliases(name: ModelName, db: Database) -> Aliases:
+    """Each with its version, and its canary if it has one."""
+    return await db.run(service.aliases_of, name)
+
+
 @router.put("/models/{name}/aliases/{alias}")
 async def move_alias(
     name: ModelName, alias: AliasName, body: AliasTarget, db: Database, models: Models
 ) -> Alias:
-    """Promote or roll back, by pointing an alias at a version. Other API processes follow within a second."""
-    moved = await db.run(service.move_alias, name, alias, body.version)
-    models.point(name, alias, body.version)
-    return Alias.model_validate(moved)
+    """Promote, roll back, or give a canary a share of the requests. Other API processes follow within a second."""
+    moved = await db.run(service.move_alias, name, alias, body)
+    models.point(name, alias, body.version, body.canary)
+    return moved
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)

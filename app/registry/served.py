@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from sqlalchemy.orm import Session
 
 from app.registry import service
+from app.registry.alias_schemas import Canary
 from app.registry.references import LIVE, Reference
 from app.registry.tables import VersionRecord
 from app.runtime.lanes import UNANSWERED
@@ -48,6 +49,11 @@ class _Entry:
 
     load: asyncio.Task[Served]
     as_of: float
+    canary: tuple[Canary, asyncio.Task[Served]] | None
+
+    @property
+    def loads(self) -> list[asyncio.Task[Served]]:
+        return [self.load, self.canary[1]] if self.canary else [self.load]
 
 
 @dataclass
@@ -70,25 +76,32 @@ class ModelCache:
         self._loads: WeakValueDictionary[_Version, asyncio.Task[Served]] = WeakValueDictionary()
         self._expired_at = self._changed_at = 0.0
 
-    async def get(self, ref: str) -> Served:
+    async def get(self, ref: str, id: str | None = None, *, may_be_canary: bool = False) -> Served:
+        """`id` chooses between an alias's version and its canary. Without one, chance does."""
         entry = self._entries.get(ref)
         if entry is None:
             entry = await asyncio.shield(self._look_up(ref).task)
         elif entry.as_of <= max(self._expired_at, time.monotonic() - _RECHECK_SECONDS):
             entry = await self._rechecked(ref, entry)
+        if entry.canary and may_be_canary and entry.canary[0].takes(id):
+            # If an outage keeps the canary from loading, the alias's own version still answers.
+            if not (load := entry.canary[1]).done():
+                await asyncio.wait([load])
+            if not isinstance(load.exception(), UNANSWERED):
+                return load.result()
         return entry.load.result() if entry.load.done() else await asyncio.shield(entry.load)
 
     def expire(self) -> None:
         """Look every reference up again before its next use."""
         self._expired_at = time.monotonic()
 
-    def point(self, name: str, alias: str, version: int | None) -> None:
+    def point(self, name: str, alias: str, version: int | None, canary: Canary | None = None) -> None:
         """This process has moved an alias, or removed it. What it meant is not served even in an outage."""
         self.expire()
         self._changed_at = self._expired_at
         for ref in (f"{name}@{alias}", *[name] * (alias == LIVE)):
             if ref in self._entries and version:
-                self._entries[ref] = _Entry(self._load_of((name, version)), time.monotonic())
+                self._entries[ref] = self._entry(name, version, canary, time.monotonic())
             else:
                 self._entries.pop(ref, None)
 
@@ -118,13 +131,14 @@ class ModelCache:
     async def _resolve(self, ref: str, started_at: float) -> _Entry:
         try:
             meant = Reference.parse(ref)
-            number = await self._database.run(service.number_of, meant)
+            number, canary = await self._database.run(service.meaning_of, meant)
         except UNANSWERED:
             if ref in self._entries:
                 self._entries[ref].as_of = time.monotonic()
                 return self._entries[ref]
             # A version that is held under another reference can still be served by its number.
-            if (meant.name, number := meant.version or 0) not in self._loads:
+            number, canary = meant.version or 0, None
+            if (meant.name, number) not in self._loads:
                 raise
         except Exception:
             self._entries.pop(ref, None)
@@ -132,7 +146,7 @@ class ModelCache:
         finally:
             if ref in self._lookups and self._lookups[ref].task is asyncio.current_task():
                 del self._lookups[ref]
-        entry, known = _Entry(self._load_of((meant.name, number)), started_at), self._entries.get(ref)
+        entry, known = self._entry(meant.name, number, canary, started_at), self._entries.get(ref)
         if started_at > self._changed_at and (known is None or known.as_of < started_at):
             # The entries stay in the order of their last use.
             self._entries.pop(ref, None)
@@ -140,6 +154,10 @@ class ModelCache:
             if len(self._entries) > _MOST_REFERENCES:
                 del self._entries[next(iter(self._entries))]
         return entry
+
+    def _entry(self, name: str, version: int, canary: Canary | None, as_of: float) -> _Entry:
+        load = self._load_of((name, version))
+        return _Entry(load, as_of, (canary, self._load_of((name, canary.version))) if canary else None)
 
     def _load_of(self, key: _Version) -> asyncio.Task[Served]:
         if (load := self._loads.get(key)) is None:
@@ -152,7 +170,7 @@ class ModelCache:
             version, baseline, stored = await self._reads.run(_read, key)
             model = await asyncio.to_thread(artifact.load, stored)
         except Exception:
-            # The next request tries again.
+            # The next request tries again or, for a canary, the next look-up.
             failed = self._loads.pop(key)
             self._entries = {ref: entry for ref, entry in self._entries.items() if entry.load is not failed}
             raise
@@ -161,9 +179,10 @@ class ModelCache:
 
     def _make_room(self) -> None:
         while True:
-            loads = {each.load for each in self._entries.values()}
-            sizes = [each.result().size for each in loads if each.done() and not each.cancelled()]
-            if len(sizes) < 2 or sum(sizes) <= self._room:
+            loads = {load for each in self._entries.values() for load in each.loads if load.done()}
+            sizes = [each.result().size for each in loads if not (each.cancelled() or each.exception())]
+            # One version stays however large it is, and so does its canary.
+            if len(loads & {each.load for each in self._entries.values()}) < 2 or sum(sizes) <= self._room:
                 return
             del self._entries[next(iter(self._entries))]
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from sqlalchemy import Select, delete, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from app.errors import ConflictError, NotFoundError
-from app.registry.alias_tables import AliasRecord
+from app.registry.alias_schemas import Alias, Aliases, AliasTarget, Canary
+from app.registry.alias_tables import AliasRecord, CanaryRecord
 from app.registry.references import LIVE, Reference
 from app.registry.schemas import Card, Feature
 from app.registry.tables import ModelRecord, VersionRecord
@@ -44,7 +45,7 @@ def register(db: Session, name: str, new: NewVersion, *, promote: bool) -> Versi
     db.flush()
     blobs.write(db, version.id, new.artifact)
     if promote or not db.get(AliasRecord, (name, LIVE)):
-        db.merge(AliasRecord(model=name, alias=LIVE, version=version.version))
+        db.merge(AliasRecord(model=name, alias=LIVE, version=version.version, canary=None))
     db.flush()
     db.refresh(version)
     return version
@@ -86,14 +87,15 @@ def find_by_id(db: Session, version_id: str) -> VersionRecord:
     raise NotFoundError("The model has just been deleted.")
 
 
-def number_of(db: Session, reference: Reference) -> int:
-    """`find`, in the one small query that a serving process repeats."""
-    query = select(VersionRecord.version).where(VersionRecord.model == reference.name)
-    if reference.version is None:
-        query = query.join(VersionRecord.alias_records).where(AliasRecord.alias == (reference.alias or LIVE))
-    else:
-        query = query.where(VersionRecord.version == reference.version)
-    return db.scalar(query) or find(db, reference).version
+def meaning_of(db: Session, reference: Reference) -> tuple[int, Canary | None]:
+    """The number that `find` would give, and any canary, in the one small query that serving repeats."""
+    if reference.version is not None:
+        query = select(VersionRecord.version).filter_by(model=reference.name, version=reference.version)
+        return db.scalar(query) or find(db, reference).version, None
+    key = (reference.name, reference.alias or LIVE)
+    if alias := db.get(AliasRecord, key, options=[joinedload(AliasRecord.canary)]):
+        return alias.version, Canary.model_validate(alias.canary) if alias.canary else None
+    return find(db, reference).version, None
 
 
 def artifact_of(db: Session, version: VersionRecord) -> bytes:
@@ -102,10 +104,30 @@ def artifact_of(db: Session, version: VersionRecord) -> bytes:
     return stored
 
 
-def move_alias(db: Session, name: str, alias: str, version: int) -> AliasRecord:
+def aliases_of(db: Session, name: str) -> Aliases:
+    versions_of(db, name)
+    query = select(AliasRecord).filter_by(model=name).options(joinedload(AliasRecord.canary))
+    return Aliases(items=list(map(Alias.model_validate, db.scalars(query.order_by(AliasRecord.alias)))))
+
+
+def move_alias(db: Session, name: str, alias: str, target: AliasTarget) -> Alias:
     _lock(db, name)
-    find(db, Reference(name, version, None))
-    return db.merge(AliasRecord(model=name, alias=alias, version=version))
+    version, canary = find(db, Reference(name, target.version, None)), None
+    if target.canary:
+        _check_interchangeable(version, find(db, Reference(name, target.canary.version, None)))
+        canary = CanaryRecord(model=name, alias=alias, **target.canary.model_dump())
+    moved = AliasRecord(model=name, alias=alias, version=target.version, canary=canary)
+    return Alias.model_validate(db.merge(moved))
+
+
+def _check_interchangeable(version: VersionRecord, canary: VersionRecord) -> None:
+    """A row that is sent as an array has no names, so another order would be misread with no error."""
+    ours, theirs = ([feature["name"] for feature in each.features] for each in (version, canary))
+    if ours != theirs and set(ours) == set(theirs):
+        raise ConflictError(
+            f"Version {canary.version} has the features of version {version.version} in another order, so one "
+            "of them would misread rows sent as arrays. Train it on a file with the same order of columns."
+        )
 
 
 def remove_alias(db: Session, name: str, alias: str) -> None:
@@ -126,6 +148,12 @@ def remove(db: Session, reference: Reference) -> None:
     elif aliases := doomed[0].aliases:
         raise ConflictError(
             f"Version {doomed[0].version} is in use as {listing(aliases)}. Move or delete the alias first."
+        )
+    elif tried := db.scalar(
+        select(CanaryRecord.alias).filter_by(model=reference.name, version=doomed[0].version)
+    ):
+        raise ConflictError(
+            f"Version {doomed[0].version} is the canary of {quote(tried)}. Put the alias without it first."
         )
     for version in doomed:
         blobs.remove(db, version.id)
