@@ -24,6 +24,9 @@ from app.jobs import endpoints as jobs
 from app.monitoring import endpoints as monitoring
 from app.monitoring.traffic import Traffic
 from app.open_inference import endpoints as open_inference
+from app.outcomes import endpoints as outcomes
+from app.outcomes.log import FLUSH_SECONDS, PredictionLog
+from app.outcomes.service import remove_expired
 from app.predictions import batch_endpoints as batches
 from app.predictions import endpoints as predictions
 from app.predictions.service import Predictions
@@ -45,6 +48,7 @@ The examples work as they stand, in this order: `POST /datasets`, `POST /train`,
 
 _KEY_SECONDS = 0.5
 _TRAFFIC_SECONDS = 2
+_EXPIRY_SECONDS = 10
 
 
 def create_app() -> Gateway:
@@ -82,6 +86,7 @@ def create_api(settings: Settings) -> FastAPI:
         studies.router,
         open_inference.router,
         monitoring.router,
+        outcomes.router,
         console.router,
     ):
         api.include_router(router)
@@ -98,15 +103,21 @@ async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
     sessions = database.open_sessions(engine)
     # More threads would only take the interpreter's lock from the event loop.
     requests, lookups = Transactions(sessions, threads=4), Transactions(sessions, threads=2)
-    guard, traffic = Guard(lookups, settings), Traffic(Transactions(sessions, threads=1))
+    background = Transactions(sessions, threads=1)
+    guard, traffic, log = Guard(lookups, settings), Traffic(background), PredictionLog(background)
     models = ModelCache(lookups, requests, settings.model_cache_size)
     await guard.reload()
-    chores = asyncio.gather(_repeat(guard.reload, _KEY_SECONDS), _repeat(traffic.flush, _TRAFFIC_SECONDS))
+    chores = asyncio.gather(
+        _repeat(guard.reload, _KEY_SECONDS),
+        _repeat(traffic.flush, _TRAFFIC_SECONDS),
+        _repeat(log.flush, FLUSH_SECONDS),
+        _repeat(lambda: remove_expired(background, settings), _EXPIRY_SECONDS),
+    )
     _tune_process()
     with (
         # Predictions are small products, which BLAS threads only slow down.
         threadpool_limits(1, user_api="blas"),
-        closing(Predictions(models, traffic, settings)) as prediction_service,
+        closing(Predictions(models, traffic, log, settings)) as prediction_service,
         closing(Readers(settings)) as upload_readers,
         closing(Readers(settings)) as store_readers,
     ):
@@ -117,6 +128,7 @@ async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
             "guard": guard,
             "models": models,
             "traffic": traffic,
+            "prediction_log": log,
             "predictions": prediction_service,
             "upload_readers": upload_readers,
             "store_readers": store_readers,
@@ -124,6 +136,7 @@ async def _running(settings: Settings) -> AsyncIterator[dict[str, Any]]:
     chores.cancel()
     with suppress(asyncio.CancelledError):
         await chores
+    await log.close()
     engine.dispose()
 
 

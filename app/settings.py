@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     max_classes: PositiveInt = 1000
     memory_budget: ByteSize = ByteSize(2 * 2**30)
     model_cache_size: ByteSize = ByteSize(2**30)
+    keep_predictions_days: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 90
     max_open_jobs: PositiveInt = 1000
     job_time_limit: PositiveFloat = 6 * 3600
     worker_timeout: Annotated[int, Field(ge=2)] = 10

@@ -45,6 +45,7 @@ class Inference:
     inputs: dict[str, NDArray[Any]]
     outputs: list[Wanted]
     may_unpack: bool = False
+    ids: list[str] | None = None
 
     @classmethod
     def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":

@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
@@ -25,7 +25,7 @@ from core.arrays import Floats
 from core.encoding.encoder import Encoder
 from core.tables.formats import arrow_stream, files
 
-_FIELDS = PredictRequest.model_fields.keys()
+_PLAIN_FIELDS = PredictRequest.model_fields.keys() - {"ids"}
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
 _SHORT_FILE = 2**18
 """Bytes of CSV that the event loop can read in a few milliseconds."""
@@ -39,6 +39,7 @@ class JsonQuery:
     rows: Any
     """A list of rows as JSON gave them, or a matrix of numbers."""
     probabilities: bool
+    ids: list[str] | None = field(default=None, kw_only=True)
     body: bytes = field(default=b"", kw_only=True)
     may_unpack: bool = field(default=False, kw_only=True)
 
@@ -56,7 +57,7 @@ class JsonQuery:
         labels = served.model.class_array[scores.labels]
         predictions = labels.tolist() if labels.dtype == object else labels
         reply = {"model": served.name, "version": served.version, "predictions": predictions}
-        if scores.probabilities is not None:
+        if self.probabilities and scores.probabilities is not None:
             reply |= {
                 "classes": served.model.classes,
                 "probabilities": np.ascontiguousarray(scores.probabilities),
@@ -112,11 +113,15 @@ def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuery:
             type(model) is str
             and type(rows) in (list, np.ndarray)
             and type(wanted) is bool
-            and document.keys() <= _FIELDS
+            and document.keys() <= _PLAIN_FIELDS
         ):
             return JsonQuery(model, rows, wanted, body=body)
     asked = validated(PredictRequest, document)
-    return JsonQuery(asked.model, asked.rows, asked.probabilities)
+    if asked.ids is not None and len(asked.ids) != len(asked.rows):
+        raise InvalidError(
+            f"There are {len(asked.rows):,} rows and {len(asked.ids):,} ids. Send an id for each row."
+        )
+    return JsonQuery(asked.model, asked.rows, asked.probabilities, ids=cast("list[str] | None", asked.ids))
 
 
 def parse_json(body: bytes, remedy: str = "") -> Any:

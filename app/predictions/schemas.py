@@ -2,6 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, SkipValidation
 
+from app.outcomes.schemas import Id
 from app.schemas import Body, Name, Reply
 from core.encoding.screening import Problem
 from core.tables.labels import Label
@@ -22,6 +23,10 @@ class PredictRequest(Body):
     probabilities: Annotated[bool, Field(description="Add `classes` and `probabilities` to the reply.")] = (
         False
     )
+    ids: Annotated[
+        list[Id] | None,
+        Field(description="One for each row. The predictions are then kept, for their outcomes."),
+    ] = None
 
 
 class RowWarning(Reply):

@@ -8,20 +8,24 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from app.errors import OverLimitError
 from app.limits import FileLimits
 from app.monitoring.traffic import Sample, Traffic
+from app.outcomes.log import PredictionLog
 from app.predictions.scoring import Coalescer, Scores, score_on_threads
 from app.registry.served import ModelCache, Served
 from app.runtime.offload import Context, Readers
 from app.settings import Settings
 from app.uploads import Upload
-from core.arrays import Floats, Ints
+from core.arrays import Floats
 from core.encoding.encoder import Encoder
 
 _SHARED_ROWS = 16
 """Up to this many JSON rows, requests share their encoding too."""
 _MOST_WORK = 2e6
 """Rows × the model's width, past which even a short body takes more than a few milliseconds."""
+_MOST_IDS, _MOST_KEPT_CELLS = 100_000, 4_000_000
+"""Rows, and rows × classes, of a request with ids. Either takes under half of the room for keeping them."""
 
 
 @dataclass(slots=True)
@@ -40,6 +44,7 @@ class Query(Protocol):
     probabilities: bool
     rows: Any
     """A list, if the rows came as JSON objects or arrays."""
+    ids: list[str] | None
 
     @property
     def may_unpack(self) -> bool:
@@ -54,37 +59,60 @@ Parse = Callable[[bytes], Query]
 
 
 class Predictions:
-    def __init__(self, models: ModelCache, traffic: Traffic, settings: Settings) -> None:
+    def __init__(self, models: ModelCache, traffic: Traffic, log: PredictionLog, settings: Settings) -> None:
         self._models, self._traffic, self._coalescer = models, traffic, Coalescer(traffic)
-        self._limits = FileLimits(settings, "max_predict_size")
+        self._log, self._limits = log, FileLimits(settings, "max_predict_size")
         self._readers = Readers(settings, spare=settings.model_cache_size)
 
     async def answer_small(self, query: Query) -> Answer | None:
         """None if it turns out to need `answer_large`."""
         if query.may_unpack:
             return None
-        served, rows = await self._models.get(query.model, may_be_canary=True), query.rows
+        served, rows = await self._models.get(query.model, _first(query.ids), may_be_canary=True), query.rows
+        if query.ids:
+            self._check_ids(served, len(query.ids))
         if type(rows) is not list or len(rows) > _SHARED_ROWS:
             model = served.model
             rows = query.codes(model.encoder, self._limits)
             if len(rows) * max(model.encoder.width, model.row_cost) > _MOST_WORK:
                 return None
-        scores = await self._coalescer.score(served, rows, probabilities=query.probabilities)
+        scores = await self._coalescer.score(
+            served, rows, probabilities=query.probabilities or bool(query.ids)
+        )
+        if query.ids:
+            self._keep(served, query.ids, scores)
         return query.answer(served, scores)
 
     async def answer_large(self, parse: Parse, upload: Upload) -> Answer:
         """The answer's content, which may be larger still, replaces the upload's. `parse` must pickle."""
         async with self._readers.reader() as reader:
-            ref, held_id = await reader.run(_parse, parse, upload)
-            served = await self._models.get(ref, may_be_canary=True)
-            answer, sample, labels = await reader.run(
+            ref, ids, held_id = await reader.run(_parse, parse, upload)
+            served = await self._models.get(ref, _first(ids), may_be_canary=True)
+            if ids:
+                self._check_ids(served, len(ids))
+            answer, sample, scores = await reader.run(
                 _answer, None if served.id == held_id else served, upload
             )
-        self._traffic.note(served, sample, labels)
+        self._traffic.note(served, sample, scores.labels)
+        if ids:
+            self._keep(served, ids, scores)
         return answer
 
     def close(self) -> None:
         self._readers.close()
+
+    def _check_ids(self, served: Served, count: int) -> None:
+        if count > (most := min(_MOST_IDS, _MOST_KEPT_CELLS // len(served.model.classes))):
+            raise OverLimitError(f"A request with ids may have at most {most:,} rows. Send them in parts.")
+        self._log.check_room()
+
+    def _keep(self, served: Served, ids: list[str], scores: Scores) -> None:
+        assert scores.probabilities is not None
+        self._log.add(served.name, served.version, ids, scores.labels, scores.probabilities)
+
+
+def _first(ids: list[str] | None) -> str | None:
+    return ids[0] if ids else None
 
 
 class _Held:
@@ -96,20 +124,26 @@ class _Held:
     """The last model, so that it is not sent again for each request."""
 
 
-def _parse(context: Context, parse: Parse, upload: Upload) -> tuple[str, str | None]:
+def _parse(context: Context, parse: Parse, upload: Upload) -> tuple[str, list[str] | None, str | None]:
     _Held.query = parse(upload.read(FileLimits(context.settings, "max_predict_size")))
-    return _Held.query.model, _Held.served.id if _Held.served else None
+    # One id past the limit is enough to be refused by.
+    ids = _Held.query.ids and _Held.query.ids[: _MOST_IDS + 1]
+    return _Held.query.model, ids, _Held.served.id if _Held.served else None
 
 
-def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answer, Sample, Ints]:
+def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answer, Sample, Scores]:
     query, served = _Held.query, sent or _Held.served
     assert served
     del _Held.query
     _Held.served, limits = served, FileLimits(context.settings, "max_predict_size")
     codes = query.codes(served.model.encoder, limits)
     limits.finish()
-    scores = score_on_threads(served.model, codes, probabilities=query.probabilities)
+    scores = score_on_threads(served.model, codes, probabilities=query.probabilities or bool(query.ids))
     answer = query.answer(served, scores)
     upload.path.write_bytes(answer.content)
     answer.content = b""
-    return answer, Sample(codes).thinned(), scores.labels
+    return (
+        answer,
+        Sample(codes).thinned(),
+        Scores(scores.labels, scores.probabilities if query.ids else None, None),
+    )

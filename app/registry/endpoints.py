@@ -77,7 +77,7 @@ async def list_aliases(name: ModelName, db: Database) -> Aliases:
 async def move_alias(
     name: ModelName, alias: AliasName, body: AliasTarget, db: Database, models: Models
 ) -> Alias:
-    """Promote, roll back, or give a canary a share of the requests. Other API processes follow within a second."""
+    """Promote, roll back, or give a canary a share of requests. Other processes follow within a second."""
     moved = await db.run(service.move_alias, name, alias, body)
     models.point(name, alias, body.version, body.canary)
     return moved

@@ -125,8 +125,8 @@ def _check_interchangeable(version: VersionRecord, canary: VersionRecord) -> Non
     ours, theirs = ([feature["name"] for feature in each.features] for each in (version, canary))
     if ours != theirs and set(ours) == set(theirs):
         raise ConflictError(
-            f"Version {canary.version} has the features of version {version.version} in another order, so one "
-            "of them would misread rows sent as arrays. Train it on a file with the same order of columns."
+            f"Version {canary.version} has the features of version {version.version} in another order, so "
+            "one would misread rows sent as arrays. Train it on a file with the same order of columns."
         )
 
 
