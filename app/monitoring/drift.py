@@ -69,7 +69,9 @@ def summarise(db: Session, version: VersionRecord) -> Drift:
     for at, feature in enumerate(version.features):
         then = np.array(baseline.counts[at])
         lately = worth * np.sum([each.features[at] for each in records], axis=0)
-        if feature["type"] == "date" or feature["name"] == version.validation.get("time"):
+        if feature["type"] == "category":
+            then, lately = drift.without_fewer_new_values(then, lately)
+        elif feature["type"] == "date" or feature["name"] == version.validation.get("time"):
             then, lately = drift.without_passing_time(then, lately)
         features.append(FeatureDrift(name=feature["name"], **_judged(then, lately, tests, rows)))
     expected = np.sum(version.metrics["confusion_matrix"], axis=0)

@@ -105,6 +105,12 @@ def without_passing_time(expected: Floats, observed: Floats) -> tuple[Floats, Fl
     return np.array([then.sum(), expected[-1]]), np.array([lately.sum(), observed[-1]])
 
 
+def without_fewer_new_values(expected: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    """For a category. Training may by luck have met every value, so only a rise in new ones is drift."""
+    start = int(observed[0] * expected.sum() < expected[0] * observed.sum())
+    return expected[start:], observed[start:]
+
+
 def _edges(feature: Feature, codes: Floats) -> list[float]:
     if isinstance(feature, CategoryFeature):
         return [level - 0.5 for level in range(feature.flags)]

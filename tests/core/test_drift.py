@@ -6,7 +6,7 @@ import pytest
 
 from core.encoding.encoder import Encoder
 from core.evaluation.supervision import Supervision
-from core.insights.drift import Baseline, Shift
+from core.insights.drift import Baseline, Shift, without_fewer_new_values
 
 KINDS = (
     lambda rng, rows: rng.normal(size=rows),
@@ -29,11 +29,13 @@ def watcher(training, independent_rows=None):
 
     def named(fresh):
         counts = baseline.count(encoder, encoder.read_table(fresh))
-        return [
-            name
-            for name, then, lately in zip(encoder.names, baseline.counts, counts, strict=True)
-            if Shift.between(np.array(then), lately, len(counts) + 1).level != "stable"
-        ]
+        shifts = {}
+        for feature, then, lately in zip(
+            encoder.features, map(np.array, baseline.counts), counts, strict=True
+        ):
+            sides = without_fewer_new_values(then, lately) if feature.type == "category" else (then, lately)
+            shifts[feature.name] = Shift.between(*sides, len(counts) + 1)
+        return [name for name, each in shifts.items() if each.level != "stable"]
 
     return named
 
