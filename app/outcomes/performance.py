@@ -2,14 +2,14 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from app.outcomes import store
 from app.outcomes.labels import ClassFinder
@@ -74,7 +74,7 @@ def by_day(context: Context, name: str) -> Performance:
     )
 
 
-def _joined(context: Context, name: str) -> Iterator[Row[Any]]:
+def _joined(context: Context, name: str) -> Iterator[Sequence[Any]]:
     """Each outcome with each of its predictions, or with nulls. No statement reads more than a page."""
     outcome, prediction, after = OutcomeRecord, PredictionRecord, ""
     while True:

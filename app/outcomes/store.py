@@ -56,7 +56,6 @@ def _insert(
     )
     row, columns = each.table_valued(column("value", JSON)).c.value, list(table.__table__.columns)
     cells = [cast(row[at].as_string(), target.type) for at, target in enumerate(columns)]
+    insert = sqlite.insert(table) if is_sqlite else postgresql.insert(table)
     # Without a WHERE, SQLite would read ON CONFLICT as part of a join.
-    return (
-        (sqlite if is_sqlite else postgresql).insert(table).from_select(columns, select(*cells).where(true()))
-    )  # type: ignore[no-any-return]
+    return insert.from_select(columns, select(*cells).where(true()))

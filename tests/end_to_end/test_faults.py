@@ -137,7 +137,7 @@ def test_predictions_go_on_while_postgres_restarts_and_all_else_recovers(tmp_pat
         def keep_predicting():
             answers = []
             while not is_over.wait(0.02):
-                answers += api.predict("iris", [SETOSA])["predictions"]
+                answers += api.predict("iris", [SETOSA], ids=[len(answers)])["predictions"]
             return answers
 
         with ThreadPoolExecutor(1) as pool:
@@ -158,6 +158,8 @@ def test_predictions_go_on_while_postgres_restarts_and_all_else_recovers(tmp_pat
         assert set(predicting.result()) == {"setosa"}
         assert job_of(api, job, wait=120)["state"] == "succeeded"
         assert (api.train(dataset="iris")["version"], versions_of(api, "blobs")) == (2, [1])
+        outcomes = {"ids": list(range(len(predicting.result()))), "labels": predicting.result()}
+        assert api.post("/models/iris/outcomes", json=outcomes).json()["unknown"] == 0
 
 
 def test_a_full_disk_or_a_damaged_artifact_harms_nothing_else(service):
@@ -214,10 +216,11 @@ def test_sigterm_lets_a_request_finish_and_leaves_no_process(service):
         is_stopping.wait(0.5)
         api.process.send_signal(signal.SIGTERM)
         eventually(lambda: "Shutting down" in service.log.read_text())
-        yield b"[[5.1, 3.5, 1.4, 0.2]]}"
+        yield b'[[5.1, 3.5, 1.4, 0.2]], "ids": ["last"]}'
 
     assert api.post("/predict", content=slowly()).json()["predictions"] == ["setosa"]
     assert api.process.wait(30) == 0
     eventually(lambda: are_gone(processes))
     with transaction(service) as connection:
         assert connection.scalar(text("SELECT state FROM jobs WHERE id = :job"), {"job": job}) == "queued"
+        assert connection.scalar(text("SELECT id FROM predictions")) == "last"
