@@ -9,9 +9,21 @@ from pathlib import Path
 
 SERVER_CORE, *_, CLIENT_CORE = sorted(os.sched_getaffinity(0))
 
+FRESH_ID = "@id@"
+"""In a body, each request replaces this with an id of its own. They come in no order, as UUIDs would."""
+
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("body", "rb"):read("*a")
+local from, to = wrk.body:find("@id@", 1, true)
+if from then
+  local before, after, run, count = wrk.body:sub(1, from - 1), wrk.body:sub(to + 1), os.time(), 0
+  math.randomseed(run)
+  request = function()
+    count = count + 1
+    return wrk.format(nil, nil, nil, before .. math.random(1e9) .. "-" .. run .. "-" .. count .. after)
+  end
+end
 done = function(summary, latency)
   local errors = summary.errors
   print(summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,

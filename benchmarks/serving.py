@@ -20,8 +20,8 @@ import pyarrow as pa
 
 from benchmarks.data import synthetic
 from benchmarks.harness import Row, main, side_by_side
-from benchmarks.load import SERVER_CORE, Target
-from benchmarks.server import COMMAND, Api, Service, eventually, free_port, pinned
+from benchmarks.load import FRESH_ID, SERVER_CORE, Target
+from benchmarks.server import COMMAND, Api, Service, database_in, eventually, free_port, pinned
 
 _KEY = "benchmark"
 _ROOT = Path(__file__).parents[1]
@@ -36,11 +36,11 @@ _ROWS = synthetic(100_000)[0].round(4)
 
 
 @contextmanager
-def with_model(command: Path = COMMAND) -> Iterator[Api]:
+def with_model(command: Path = COMMAND, database_url: str = "") -> Iterator[Api]:
     """A server with the model "numbers": 20 columns and 200 sigmoid nodes."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        Service(f"sqlite:///{folder}/db", Path(folder), api_key=_KEY) as service,
+        Service(database_url or f"sqlite:///{folder}/db", Path(folder), api_key=_KEY) as service,
     ):
         service.command = command
         with pinned(SERVER_CORE):
@@ -214,6 +214,23 @@ def forms(data: Path) -> Iterator[Row]:
             yield name, *(f"{make(count).drive(1).rate:,.0f}" for count in (1, 1000)), f"{1000 * seconds:.0f}"
 
 
+def ids(_: Path) -> Iterator[Row]:
+    """One-row requests a second without and with `ids`, on TWINSERVE_DATABASE_URL or else SQLite."""
+    yield "Round", "Without", "With", "Share", "p99 with, ms"
+    with tempfile.TemporaryDirectory() as folder, with_model(database_url=database_in(Path(folder))) as api:
+        for number in (1, 2, 3):
+            plain, kept = _arrays(api, 1).drive(5), _arrays(api, 1, ids=[FRESH_ID]).drive(5)
+            # This waits until all are written, so that the next round does not pay for them.
+            api.post("/models/numbers/outcomes", json={"ids": [], "labels": []}).raise_for_status()
+            yield (
+                number,
+                f"{plain.rate:,.0f}",
+                f"{kept.rate:,.0f}",
+                f"{kept.rate / plain.rate:.2f}",
+                f"{kept.p99_ms:.1f}",
+            )
+
+
 def interference(_: Path) -> Iterator[Row]:
     """The p99 of one-row requests, in ms, while heavy work shares the server's core."""
     rows, labels = synthetic(200_000)
@@ -257,4 +274,4 @@ def _repeating(work: Callable[[], object]) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    main(peers, forms, interference)
+    main(peers, forms, ids, interference)
