@@ -45,6 +45,7 @@ class Inference:
     inputs: dict[str, NDArray[Any]]
     outputs: list[Wanted]
     may_unpack: bool = False
+    explain: bool = False
     ids: list[str] | None = None
 
     @classmethod

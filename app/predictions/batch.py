@@ -19,7 +19,7 @@ from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
 from app.monitoring.traffic import Counts
-from app.predictions import row_warnings
+from app.predictions import reasons, row_warnings
 from app.predictions.schemas import BatchRequest, OutputFormat
 from app.predictions.scoring import Scores, score
 from app.registry import service as registry
@@ -29,6 +29,7 @@ from app.storage import blobs
 from app.storage.database import Sessions
 from core.errors import unknown
 from core.insights.drift import Baseline
+from core.insights.explanations import Explainer
 from core.models import artifact
 from core.models.model import Model
 from core.tables.identifiers import is_named_like_id
@@ -37,6 +38,8 @@ from core.tables.raw import HEADER_REMEDY, check_columns, numbered
 KIND = "predict"
 
 _BLOCK_ROWS = 50_000
+_EXPLAINED_ROWS = 500
+"""A block of these takes a few seconds, so that the job's progress moves."""
 
 
 def plan(context: Context, request: BatchRequest) -> jobs.Plan:
@@ -67,12 +70,14 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
     carried = {name: raw.carried(name) for name in _carried(dataset, model, request.keep)}
 
     output, predicted = io.BytesIO(), np.zeros(len(model.classes), int)
+    explainer, step = Explainer(model, baseline), _EXPLAINED_ROWS if request.explain else _BLOCK_ROWS
     with ExitStack() as stack:
         writer = None
-        for done in range(0, len(codes), _BLOCK_ROWS):
+        for done in range(0, len(codes), step):
             report("predicting", done, len(codes))
-            rows = slice(done, done + _BLOCK_ROWS)
+            rows = slice(done, done + step)
             scores = score(model, codes[rows], probabilities=request.probabilities)
+            scores.explanations = explainer.explain(codes[rows]) if request.explain else None
             predicted += np.bincount(scores.labels, minlength=len(predicted))
             block = _table(model, scores, {name: each[rows] for name, each in carried.items()})
             writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
@@ -107,6 +112,8 @@ def _table(model: Model, scores: Scores, carried: dict[str, pa.ChunkedArray]) ->
     if scores.probabilities is not None:
         by_class = zip(model.classes, scores.probabilities.T, strict=True)
         answers |= {f"probability_{name}": each for name, each in by_class}
+    if scores.explanations:
+        answers |= reasons.as_columns(scores.explanations, model.encoder.names)
     return pa.table(
         {f"input_{name}" if name in answers else name: each for name, each in carried.items()} | answers
     )

@@ -14,7 +14,7 @@ import simdjson
 
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.predictions import row_warnings
+from app.predictions import reasons, row_warnings
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
@@ -39,6 +39,7 @@ class JsonQuery:
     rows: Any
     """A list of rows as JSON gave them, or a matrix of numbers."""
     probabilities: bool
+    explain: bool = field(default=False, kw_only=True)
     ids: list[str] | None = field(default=None, kw_only=True)
     body: bytes = field(default=b"", kw_only=True)
     may_unpack: bool = field(default=False, kw_only=True)
@@ -62,6 +63,8 @@ class JsonQuery:
                 "classes": served.model.classes,
                 "probabilities": np.ascontiguousarray(scores.probabilities),
             }
+        if scores.explanations:
+            reply["explanations"] = reasons.as_objects(scores.explanations, served.model.encoder.names)
         if scores.findings is not None and (warnings := row_warnings.describe(served.model, scores.findings)):
             reply["warnings"] = warnings
         return Answer(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY))
@@ -79,7 +82,15 @@ class FileQuery(JsonQuery):
     def of(cls, options: FileOptions, body: bytes) -> "FileQuery":
         table = arrow_stream.open_if_flat(body)
         may_unpack = table is None and (len(body) > _SHORT_FILE or not files.is_delimited(body, options))
-        return cls(options.model or "", body, options.probabilities, options, table, may_unpack=may_unpack)
+        return cls(
+            options.model or "",
+            body,
+            options.probabilities,
+            options,
+            table,
+            explain=options.explain,
+            may_unpack=may_unpack,
+        )
 
     def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
         is_plain = encoder.is_all_numbers and self.table is not None
@@ -105,23 +116,32 @@ def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuery:
         return FileQuery.of(options, body)
     if type(document) is dict:
         if options:
-            document = options.model_dump(include={"model", "probabilities"}, exclude_none=True) | document
+            document = (
+                options.model_dump(include={"model", "probabilities", "explain"}, exclude_none=True)
+                | document
+            )
         model, rows = document.get("model"), document.get("rows")
-        wanted = document.get("probabilities", False)
+        wanted, explain = document.get("probabilities", False), document.get("explain", False)
         # The usual request is plain enough not to need pydantic, which is there to explain the others.
         if (
             type(model) is str
             and type(rows) in (list, np.ndarray)
-            and type(wanted) is bool
+            and type(wanted) is type(explain) is bool
             and document.keys() <= _PLAIN_FIELDS
         ):
-            return JsonQuery(model, rows, wanted, body=body)
+            return JsonQuery(model, rows, wanted, explain=explain, body=body)
     asked = validated(PredictRequest, document)
     if asked.ids is not None and len(asked.ids) != len(asked.rows):
         raise InvalidError(
             f"There are {len(asked.rows):,} rows and {len(asked.ids):,} ids. Send an id for each row."
         )
-    return JsonQuery(asked.model, asked.rows, asked.probabilities, ids=cast("list[str] | None", asked.ids))
+    return JsonQuery(
+        asked.model,
+        asked.rows,
+        asked.probabilities,
+        explain=asked.explain,
+        ids=cast("list[str] | None", asked.ids),
+    )
 
 
 def parse_json(body: bytes, remedy: str = "") -> Any:

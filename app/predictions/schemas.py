@@ -9,6 +9,7 @@ from core.tables.labels import Label
 from core.tables.options import ReadOptions
 
 _EXAMPLE: dict[str, Any] = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
+_EXPLAIN = "Add `explanations` to the reply, for at most 1,000 rows."
 
 
 class PredictRequest(Body):
@@ -23,10 +24,18 @@ class PredictRequest(Body):
     probabilities: Annotated[bool, Field(description="Add `classes` and `probabilities` to the reply.")] = (
         False
     )
+    explain: Annotated[bool, Field(description=_EXPLAIN)] = False
     ids: Annotated[
         list[Id] | None,
         Field(description="One for each row. The predictions are then kept, for their outcomes."),
     ] = None
+
+
+class Explanation(Reply):
+    """The baseline and the contributions add up to the probability of the predicted class."""
+
+    baseline: Annotated[float, Field(description="That class's mean probability over usual rows.")]
+    contributions: Annotated[dict[str, float], Field(description="Each column's Shapley value.")]
 
 
 class RowWarning(Reply):
@@ -41,6 +50,7 @@ class Prediction(Reply):
     predictions: list[Label]
     classes: list[Label] | None = None
     probabilities: list[list[float]] | None = None
+    explanations: list[Explanation] | None = None
     warnings: Annotated[list[RowWarning] | None, Field(description="Absent when there are none.")] = None
 
 
@@ -49,6 +59,7 @@ class FileOptions(ReadOptions, Body):
         str | None, Field(description="With this, the body may be a file: CSV, Arrow or any other.")
     ] = None
     probabilities: bool = False
+    explain: Annotated[bool, Field(description=_EXPLAIN)] = False
 
 
 OutputFormat = Literal["csv", "parquet"]
@@ -60,6 +71,7 @@ class BatchRequest(Body):
     model: Annotated[str, Field(description="NAME, NAME:VERSION or NAME@ALIAS.")]
     dataset: Annotated[Name, Field(description="An id, or a name for its newest upload.")]
     probabilities: Annotated[bool, Field(description="Add a column for each class.")] = False
+    explain: Annotated[bool, Field(description="Add columns with each row's top three reasons.")] = False
     keep: list[str] = Field([], description="Columns to carry into the output, besides the identifiers.")
     format: Annotated[
         OutputFormat, Field(description="Of the output, unless its download says otherwise.")

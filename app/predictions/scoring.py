@@ -12,6 +12,7 @@ from joblib import cpu_count
 from app.monitoring.traffic import Sample, Traffic
 from app.registry.served import Served
 from core.arrays import Floats, Ints, Mask
+from core.insights.explanations import Explanations
 from core.models.model import Model
 
 _CORES = min(cpu_count(), 8)
@@ -26,6 +27,7 @@ class Scores:
     probabilities: Floats | None
     findings: Mask | None
     """Of the encoder's `screen`."""
+    explanations: Explanations | None = None
 
     def part(self, rows: slice) -> "Scores":
         return Scores(

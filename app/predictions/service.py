@@ -5,7 +5,7 @@ whose size says nothing of its work, goes to a reading process, so that the othe
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from app.errors import OverLimitError
@@ -19,11 +19,14 @@ from app.settings import Settings
 from app.uploads import Upload
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
+from core.insights.explanations import Explanations
 
 _SHARED_ROWS = 16
 """Up to this many JSON rows, requests share their encoding too."""
 _MOST_WORK = 2e6
 """Rows × the model's width, past which even a short body takes more than a few milliseconds."""
+_MOST_EXPLAINED = 1000
+"""Rows. Each takes thousands of passes through the model, so these hold a reading process for seconds."""
 _MOST_IDS, _MOST_KEPT_CELLS = 100_000, 4_000_000
 """Rows, and rows × classes, of a request with ids. Either takes under half of the room for keeping them."""
 
@@ -44,6 +47,7 @@ class Query(Protocol):
     probabilities: bool
     rows: Any
     """A list, if the rows came as JSON objects or arrays."""
+    explain: bool
     ids: list[str] | None
 
     @property
@@ -71,14 +75,17 @@ class Predictions:
         served, rows = await self._models.get(query.model, _first(query.ids), may_be_canary=True), query.rows
         if query.ids:
             self._check_ids(served, len(query.ids))
-        if type(rows) is not list or len(rows) > _SHARED_ROWS:
+        if type(rows) is not list or len(rows) > _SHARED_ROWS or query.explain:
             model = served.model
             rows = query.codes(model.encoder, self._limits)
-            if len(rows) * max(model.encoder.width, model.row_cost) > _MOST_WORK:
+            passes = len(rows) * (served.explainer.steps if query.explain else 1)
+            if passes * max(model.encoder.width, model.row_cost) > _MOST_WORK:
                 return None
         scores = await self._coalescer.score(
             served, rows, probabilities=query.probabilities or bool(query.ids)
         )
+        if query.explain:
+            scores.explanations = _explained(served, rows)
         if query.ids:
             self._keep(served, query.ids, scores)
         return query.answer(served, scores)
@@ -111,6 +118,14 @@ class Predictions:
         self._log.add(served.name, served.version, ids, scores.labels, scores.probabilities)
 
 
+def _explained(served: Served, codes: Floats) -> Explanations:
+    if len(codes) > _MOST_EXPLAINED:
+        raise OverLimitError(
+            f"A request can explain at most {_MOST_EXPLAINED:,} rows. Send fewer, or use POST /predict/batch."
+        )
+    return served.explainer.explain(codes)
+
+
 def _first(ids: list[str] | None) -> str | None:
     return ids[0] if ids else None
 
@@ -138,8 +153,9 @@ def _answer(context: Context, sent: Served | None, upload: Upload) -> tuple[Answ
     _Held.served, limits = served, FileLimits(context.settings, "max_predict_size")
     codes = query.codes(served.model.encoder, limits)
     limits.finish()
+    explanations = _explained(served, codes) if query.explain else None
     scores = score_on_threads(served.model, codes, probabilities=query.probabilities or bool(query.ids))
-    answer = query.answer(served, scores)
+    answer = query.answer(served, replace(scores, explanations=explanations))
     upload.path.write_bytes(answer.content)
     answer.content = b""
     return (

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -16,6 +17,7 @@ from app.registry.tables import VersionRecord
 from app.runtime.lanes import UNANSWERED
 from app.runtime.transactions import Transactions
 from core.insights.drift import Baseline
+from core.insights.explanations import Explainer
 from core.models import artifact
 from core.models.model import Model
 
@@ -41,6 +43,10 @@ class Served:
     baseline: Baseline
     size: int
     """About how many bytes it takes."""
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model, self.baseline)
 
 
 @dataclass
