@@ -8,17 +8,32 @@ from twinserve_client.errors import (
     TwinserveError,
     UnreachableError,
 )
-from twinserve_client.replies import Dataset, Job, Prediction, Version
+from twinserve_client.replies import (
+    Dataset,
+    Drift,
+    Evaluation,
+    Findings,
+    Job,
+    Prediction,
+    Suspects,
+    Thresholds,
+    Version,
+)
 
 __all__ = [
     "ApiError",
     "AsyncClient",
     "Client",
     "Dataset",
+    "Drift",
+    "Evaluation",
+    "Findings",
     "Job",
     "JobFailedError",
     "JobTimeoutError",
     "Prediction",
+    "Suspects",
+    "Thresholds",
     "TwinserveError",
     "UnreachableError",
     "Version",

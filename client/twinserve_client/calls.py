@@ -1,63 +1,104 @@
-"""Each call, written once as a generator that yields what to send or how long to pause.
-
-`Client` and `AsyncClient` differ only in how they carry that out.
-"""
+"""Each call, written once for both clients. `twinserve_client.sending` says how."""
 
 import io
 import json
 import os
-import random
-import time
-import uuid
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-from urllib.parse import quote
+from typing import Any, Literal
 
-import httpx
-import rich.console
-import rich.progress
-
-from twinserve_client.errors import ApiError, JobFailedError, JobTimeoutError, UnreachableError
-from twinserve_client.replies import Dataset, Job, Prediction, Version
-from twinserve_client.tables import DataFrame, Table, file_of, json_of, rows_of
-
-Result = TypeVar("Result")
-Call = Generator[dict[str, Any] | float, httpx.Response | httpx.TransportError | None, Result]
-"""Yields httpx's `request` arguments, and is sent the outcome; or yields seconds to pause."""
+from twinserve_client.replies import (
+    Alias,
+    Dataset,
+    Drift,
+    Evaluation,
+    Findings,
+    Importance,
+    Job,
+    Label,
+    Outcomes,
+    Performance,
+    Prediction,
+    RowWarning,
+    Suspects,
+    Thresholds,
+    Version,
+)
+from twinserve_client.sending import Call, Sender, given, id_of, json_body, path_of
+from twinserve_client.tables import DataFrame, Table, cells_of, file_of, records_of, rows_of
 
 OutputFormat = Literal["csv", "parquet"]
+ExportFormat = Literal["artifact", "onnx"]
 
-_RETRIED = (429, 502, 503, 504)
-_POLL_SECONDS = 1.0
+_OUTCOMES_AT_ONCE = 4000
+"""With ids of the greatest length, this many fit in a request."""
 
 
-@dataclass
-class Calls:
-    retries: int
-
+class Calls(Sender):
     def upload(
         self, /, table: Table, *, types: Mapping[str, str] | None = None, **options: str | bool | None
     ) -> Call[Dataset]:
         """Store a file or a data frame. The options are those of `POST /datasets`, such as `target`."""
-        file, given = file_of(table), options | {"types": json.dumps(types) if types else None}
-        params = {name: value for name, value in given.items() if value is not None}
+        file, params = file_of(table), given(options | {"types": json.dumps(types) if types else None})
         with file.open("rb") if isinstance(file, Path) else io.BytesIO(file) as stream:
             sent = {"files": {"file": (file.name, stream)}} if isinstance(file, Path) else {"content": file}
-            reply = yield from self._send("POST", "/datasets", params=params, **sent)
-        return Dataset.model_validate_json(reply.content)
+            return (yield from self._read(Dataset, "POST", "/datasets", params=params, **sent))
+
+    def dataset(self, ref: str) -> Call[Dataset]:
+        return (yield from self._read(Dataset, "GET", path_of("datasets", ref)))
+
+    def revise(
+        self,
+        dataset: Dataset | str,
+        *,
+        labels: Mapping[Any, Label | None] | None = None,
+        drop: Iterable[int] = (),
+        append: Dataset | str | None = None,
+        types: Mapping[str, str] | None = None,
+        target: str | None = None,
+    ) -> Call[Dataset]:
+        """Make a new dataset under the same name. `labels` and `drop` go by the suspects' `row`."""
+        # A retry by name would apply the rows' numbers to the revision that a lost reply told of.
+        parent = (yield from self.dataset(dataset)) if isinstance(dataset, str) else dataset
+        by_row = {} if labels is None else dict(labels.items())
+        changes = {
+            "labels": dict(zip(map(str, by_row), cells_of(by_row.values()), strict=True)),
+            "drop": list(drop),
+            "append": append,
+            "types": types,
+            "target": target,
+        }
+        path = path_of("datasets", parent, "revisions")
+        return (yield from self._read(Dataset, "POST", path, **json_body(given(changes))))
+
+    def download(self, dataset: Dataset | str, format: OutputFormat = "csv") -> Call[bytes]:
+        reply = yield from self._send("GET", path_of("datasets", dataset, "file"), params={"format": format})
+        return reply.content
+
+    def delete_dataset(self, dataset: Dataset | str) -> Call[None]:
+        yield from self._send("DELETE", path_of("datasets", dataset))
 
     def train(
         self, /, dataset: Dataset | str, *, timeout: float | None = None, **request: Any
     ) -> Call[Version]:
-        """Train and wait. The other arguments are those of `POST /train`, such as `model` and `params`."""
+        """Train and wait. The other arguments are those of `POST /train`, such as `group` and `decision`."""
         job = yield from self.start_training(dataset, **request)
         return Version.model_validate((yield from self.wait(job, timeout=timeout)).result)
 
     def start_training(self, /, dataset: Dataset | str, **request: Any) -> Call[Job]:
-        return (yield from self._start("/train", {"dataset": _id_of(dataset), **request}))
+        return (yield from self._start("/train", {"dataset": dataset, **request}))
+
+    def thresholds(self, model: str, label: Label | None = None) -> Call[Thresholds]:
+        """What each threshold on the class's probability gives, on held-out rows."""
+        path = path_of("models", model, "thresholds")
+        return (yield from self._read(Thresholds, "GET", path, params=given({"class": label})))
+
+    def decide(self, model: str, decision: Mapping[str, Any], *, promote: bool = False) -> Call[Version]:
+        """Make a version with another decision, such as `{"class": "fraud", "recall": 0.8}`."""
+        body = json_body({"decision": decision, "promote": promote})
+        return (yield from self._read(Version, "POST", path_of("models", model, "versions"), **body))
 
     def predict(
         self,
@@ -66,21 +107,27 @@ class Calls:
         rows: Table | Iterable[Any],
         *,
         probabilities: bool = False,
+        explain: bool = False,
+        ids: Iterable[Any] | None = None,
         **options: str | bool,
     ) -> Call[Prediction]:
-        """`rows` are dicts, lists, an array, a data frame, or a file's path with `upload`'s options."""
-        query = {"model": model, "probabilities": probabilities}
-        if isinstance(rows, str | os.PathLike | DataFrame):
+        """`rows` are dicts, lists, an array, a data frame, or a file's path with `upload`'s options.
+
+        With `ids`, one for each row, the server keeps the predictions until their `outcomes` come.
+        """
+        query = given({"model": model, "probabilities": probabilities, "explain": explain or None})
+        if isinstance(rows, str | os.PathLike | DataFrame) and ids is None:
             file = file_of(rows)
-            reply = yield from self._send(
-                "POST",
-                "/predict",
-                params=query | options,
-                content=file.read_bytes() if isinstance(file, Path) else file,
-            )
+            sent = {
+                "params": query | options,
+                "content": file.read_bytes() if isinstance(file, Path) else file,
+            }
         else:
-            reply = yield from self._send("POST", "/predict", **_json({**query, "rows": rows_of(rows)}))
-        return Prediction.model_validate_json(reply.content)
+            # Only JSON can carry ids.
+            listed = records_of(rows) if isinstance(rows, str | os.PathLike | DataFrame) else rows
+            body = query | given({"rows": rows_of(listed), "ids": None if ids is None else list(ids)})
+            sent = json_body(body) | {"params": options}
+        return (yield from self._read(Prediction, "POST", "/predict", **sent))
 
     def score(
         self,
@@ -88,108 +135,130 @@ class Calls:
         dataset: Dataset | str,
         *,
         probabilities: bool = False,
+        explain: bool = False,
         keep: Sequence[str] = (),
         format: OutputFormat = "csv",
         timeout: float | None = None,
     ) -> Call[bytes]:
-        """Score a stored dataset of any size on the workers, and return the output file."""
+        """Score a stored dataset of any size on the workers, and return the output file.
+
+        The file has no place for warnings about its rows, so they are given as Python's.
+        """
         request = {
             "model": model,
-            "dataset": _id_of(dataset),
+            "dataset": dataset,
             "probabilities": probabilities,
+            "explain": explain or None,
             "keep": keep,
             "format": format,
         }
         job = yield from self._start("/predict/batch", request)
-        yield from self.wait(job, timeout=timeout)
+        result = (yield from self.wait(job, timeout=timeout)).result or {}
+        for each in map(RowWarning.model_validate, result.get("warnings") or ()):
+            warnings.warn(str(each), stacklevel=3)
         output = yield from self._send("GET", f"/jobs/{job.id}/output")
         yield from self._send("DELETE", f"/jobs/{job.id}")
         return output.content
 
-    def wait(self, job: Job, *, timeout: float | None = None) -> Call[Job]:
-        """Until the job succeeds, with a progress bar on a terminal."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        console = rich.console.Console(stderr=True)
-        bar = rich.progress.Progress(
-            console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-        )
-        with bar if console.is_terminal else nullcontext():
-            task = bar.add_task(job.progress.stage)
-            while job.state in ("queued", "running"):
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise JobTimeoutError(job)
-                reply = yield from self._send(
-                    "GET", f"/jobs/{job.id}", params={"wait": min(left, _POLL_SECONDS)}
-                )
-                job = Job.model_validate_json(reply.content)
-                bar.update(
-                    task,
-                    description=job.progress.stage,
-                    completed=job.progress.done,
-                    total=job.progress.total,
-                )
-        if job.state != "succeeded":
-            raise JobFailedError(job)
-        return job
+    def outcomes(self, model: str, ids: Iterable[Any], labels: Iterable[Label]) -> Call[Outcomes]:
+        """Give the true labels of rows that were predicted with these `ids`."""
+        ids, labels, counts = list(ids), cells_of(labels), Counter[str]()
+        # Lists of unequal length go whole, for the server to refuse before it keeps any.
+        step = _OUTCOMES_AT_ONCE if len(ids) == len(labels) else len(ids) + len(labels)
+        for start in range(0, len(ids) or 1, step):
+            body = json_body({"ids": ids[start : start + step], "labels": labels[start : start + step]})
+            counts.update(
+                (yield from self._send("POST", path_of("models", model, "outcomes"), **body)).json()
+            )
+        return Outcomes.model_validate(counts)
 
-    def cancel(self, job: Job) -> Call[Job]:
-        return Job.model_validate_json((yield from self._send("POST", f"/jobs/{job.id}/cancel")).content)
+    def performance(self, model: str) -> Call[list[Performance]]:
+        """Each version's metrics by day, on the predictions whose outcomes are known."""
+        return (yield from self._items(Performance, path_of("models", model, "performance")))
+
+    def suspects(
+        self,
+        model: str,
+        *,
+        kind: Literal["label", "outlier"] = "label",
+        label: Label | None = None,
+        limit: int | None = None,
+    ) -> Call[Suspects]:
+        """Training rows that are probably mislabelled, or outlying. The worst come first."""
+        query = given({"kind": kind, "label": label, "limit": limit})
+        return (yield from self._read(Suspects, "GET", path_of("models", model, "suspects"), params=query))
+
+    def importance(self, model: str) -> Call[list[Importance]]:
+        return (yield from self._items(Importance, path_of("models", model, "importance")))
+
+    def drift(self, model: str) -> Call[Drift]:
+        return (yield from self._read(Drift, "GET", path_of("models", model, "drift")))
+
+    def evaluate(
+        self,
+        /,
+        models: Sequence[str],
+        dataset: Dataset | str,
+        *,
+        timeout: float | None = None,
+        **request: Any,
+    ) -> Call[Evaluation]:
+        """Measure versions on a labelled dataset, and compare each with the first."""
+        request |= {"models": [models] if isinstance(models, str) else models, "dataset": dataset}
+        return Evaluation.model_validate((yield from self._result("/evaluate", request, timeout)))
+
+    def study(
+        self,
+        /,
+        datasets: Iterable[Dataset | str],
+        algorithms: Sequence[str],
+        *,
+        timeout: float | None = None,
+        **request: Any,
+    ) -> Call[Findings]:
+        """Compare algorithms and wait. The other arguments are those of `POST /studies`, such as `noise`."""
+        job = yield from self.start_study(datasets, algorithms, **request)
+        return Findings.model_validate((yield from self.wait(job, timeout=timeout)).result)
+
+    def start_study(
+        self, /, datasets: Iterable[Dataset | str], algorithms: Sequence[str], **request: Any
+    ) -> Call[Job]:
+        request |= {"datasets": list(map(id_of, datasets)), "algorithms": algorithms}
+        return (yield from self._start("/studies", request))
 
     def model(self, ref: str) -> Call[Version]:
-        return Version.model_validate_json(
-            (yield from self._send("GET", f"/models/{quote(ref, safe='')}")).content
-        )
+        return (yield from self._read(Version, "GET", path_of("models", ref)))
 
     def models(self, name: str | None = None) -> Call[list[Version]]:
         """The live version of every model, or every version of the one named."""
-        path = f"/models/{quote(name, safe='')}/versions" if name else "/models"
-        query, found = dict[str, str](), list[Version]()
-        while True:
-            page = (yield from self._send("GET", path, params=query)).json()
-            found += map(Version.model_validate, page["items"])
-            if not page["next"]:
-                return found
-            query = {"cursor": page["next"]}
+        return (yield from self._items(Version, path_of("models", name, "versions") if name else "/models"))
 
-    def promote(self, model: str, version: int, alias: str = "live") -> Call[None]:
-        """Point an alias at a version, which also rolls back."""
-        path = f"/models/{quote(model, safe='')}/aliases/{quote(alias, safe='')}"
-        yield from self._send("PUT", path, **_json({"version": version}))
+    def promote(
+        self, model: str, version: int, alias: str = "live", *, canary: int | None = None, share: float = 0.1
+    ) -> Call[None]:
+        """Point an alias at a version, which also rolls back. `canary` answers a `share` of its requests."""
+        target = {
+            "version": version,
+            "canary": None if canary is None else {"version": canary, "share": share},
+        }
+        yield from self._send("PUT", path_of("models", model, "aliases", alias), **json_body(given(target)))
 
-    def delete_dataset(self, dataset: Dataset | str) -> Call[None]:
-        yield from self._send("DELETE", f"/datasets/{quote(_id_of(dataset), safe='')}")
+    def aliases(self, model: str) -> Call[list[Alias]]:
+        return (yield from self._items(Alias, path_of("models", model, "aliases")))
 
-    def _start(self, path: str, request: dict[str, Any]) -> Call[Job]:
-        # Every retry carries the same key, so the job starts once even if a reply is lost.
-        reply = yield from self._send("POST", path, **_json(request, {"Idempotency-Key": uuid.uuid4().hex}))
-        return Job.model_validate_json(reply.content)
+    def export_model(self, ref: str, format: ExportFormat = "artifact") -> Call[bytes]:
+        return (yield from self._send("GET", path_of("models", ref, format))).content
 
-    def _send(self, method: str, url: str, **arguments: Any) -> Call[httpx.Response]:
-        attempt = 0
-        while True:
-            outcome = yield {"method": method, "url": url, **arguments}
-            pause, is_last = random.uniform(0.5, 1) * min(0.25 * 2**attempt, 8), attempt >= self.retries
-            if not isinstance(outcome, httpx.Response):
-                if is_last:
-                    raise UnreachableError(
-                        f"The server did not answer {method} {url}: {outcome!r}"
-                    ) from outcome
-            elif outcome.is_success or (attempt and method == "DELETE" and outcome.status_code == 404):
-                return outcome
-            elif is_last or outcome.status_code not in _RETRIED:
-                is_problem = outcome.headers.get("content-type") == "application/problem+json"
-                raise ApiError(
-                    outcome.status_code, outcome.json()["detail"] if is_problem else outcome.text[:500]
-                )
-            elif (asked := outcome.headers.get("retry-after", "")).isdigit():
-                pause = min(int(asked), 60)
-            yield pause
-            attempt += 1
+    def import_model(
+        self, name: str, artifact: bytes | str | os.PathLike[str], *, promote: bool = False
+    ) -> Call[Version]:
+        """Add an exported artifact, or the file that holds it, as the model's next version."""
+        sent = {
+            "content": artifact if isinstance(artifact, bytes) else Path(artifact).read_bytes(),
+            "params": {"promote": promote},
+        }
+        return (yield from self._read(Version, "POST", path_of("models", name, "artifact"), **sent))
 
-
-def _id_of(dataset: Dataset | str) -> str:
-    return dataset if isinstance(dataset, str) else dataset.id
-
-
-def _json(document: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
-    return {"content": json_of(document), "headers": {"Content-Type": "application/json", **(headers or {})}}
+    def delete_model(self, ref: str) -> Call[None]:
+        """A version or, given a bare name, the whole model."""
+        yield from self._send("DELETE", path_of("models", ref))

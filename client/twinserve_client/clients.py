@@ -10,7 +10,8 @@ from typing import Any, Concatenate, ParamSpec, Self, cast
 
 import httpx
 
-from twinserve_client.calls import Call, Calls, Result
+from twinserve_client.calls import Calls
+from twinserve_client.sending import Call, Result
 
 Arguments = ParamSpec("Arguments")
 
@@ -76,16 +77,33 @@ class Client:
         self._http, self._calls = httpx.Client(**_options(url, api_key, timeout)), Calls(retries)
 
     upload = _blocking(Calls.upload)
+    dataset = _blocking(Calls.dataset)
+    revise = _blocking(Calls.revise)
+    download = _blocking(Calls.download)
+    delete_dataset = _blocking(Calls.delete_dataset)
     train = _blocking(Calls.train)
     start_training = _blocking(Calls.start_training)
-    wait = _blocking(Calls.wait)
-    cancel = _blocking(Calls.cancel)
+    thresholds = _blocking(Calls.thresholds)
+    decide = _blocking(Calls.decide)
     predict = _blocking(Calls.predict)
     score = _blocking(Calls.score)
+    outcomes = _blocking(Calls.outcomes)
+    performance = _blocking(Calls.performance)
+    suspects = _blocking(Calls.suspects)
+    importance = _blocking(Calls.importance)
+    drift = _blocking(Calls.drift)
+    evaluate = _blocking(Calls.evaluate)
+    study = _blocking(Calls.study)
+    start_study = _blocking(Calls.start_study)
     model = _blocking(Calls.model)
     models = _blocking(Calls.models)
     promote = _blocking(Calls.promote)
-    delete_dataset = _blocking(Calls.delete_dataset)
+    aliases = _blocking(Calls.aliases)
+    export_model = _blocking(Calls.export_model)
+    import_model = _blocking(Calls.import_model)
+    delete_model = _blocking(Calls.delete_model)
+    wait = _blocking(Calls.wait)
+    cancel = _blocking(Calls.cancel)
 
     def close(self) -> None:
         self._http.close()
@@ -106,16 +124,33 @@ class AsyncClient:
         self._http, self._calls = httpx.AsyncClient(**_options(url, api_key, timeout)), Calls(retries)
 
     upload = _awaitable(Calls.upload)
+    dataset = _awaitable(Calls.dataset)
+    revise = _awaitable(Calls.revise)
+    download = _awaitable(Calls.download)
+    delete_dataset = _awaitable(Calls.delete_dataset)
     train = _awaitable(Calls.train)
     start_training = _awaitable(Calls.start_training)
-    wait = _awaitable(Calls.wait)
-    cancel = _awaitable(Calls.cancel)
+    thresholds = _awaitable(Calls.thresholds)
+    decide = _awaitable(Calls.decide)
     predict = _awaitable(Calls.predict)
     score = _awaitable(Calls.score)
+    outcomes = _awaitable(Calls.outcomes)
+    performance = _awaitable(Calls.performance)
+    suspects = _awaitable(Calls.suspects)
+    importance = _awaitable(Calls.importance)
+    drift = _awaitable(Calls.drift)
+    evaluate = _awaitable(Calls.evaluate)
+    study = _awaitable(Calls.study)
+    start_study = _awaitable(Calls.start_study)
     model = _awaitable(Calls.model)
     models = _awaitable(Calls.models)
     promote = _awaitable(Calls.promote)
-    delete_dataset = _awaitable(Calls.delete_dataset)
+    aliases = _awaitable(Calls.aliases)
+    export_model = _awaitable(Calls.export_model)
+    import_model = _awaitable(Calls.import_model)
+    delete_model = _awaitable(Calls.delete_model)
+    wait = _awaitable(Calls.wait)
+    cancel = _awaitable(Calls.cancel)
 
     async def close(self) -> None:
         await self._http.aclose()

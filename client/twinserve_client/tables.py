@@ -1,5 +1,6 @@
 """Files, data frames and rows, as request bodies."""
 
+import csv
 import io
 import json
 import os
@@ -7,7 +8,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 
 @runtime_checkable
@@ -42,19 +43,36 @@ def file_of(table: Table) -> Path | bytes:
     return sink.getvalue()
 
 
-def rows_of(rows: Iterable[Any]) -> list[Any]:
-    """With null for a missing value, which tables mark with NaN, NaT or NA. One row may come bare."""
+def records_of(table: Table) -> list[dict[str, Any]]:
+    """The rows of a data frame, or of a CSV file in UTF-8."""
+    if isinstance(table, DataFrame):
+        if hasattr(table, "iloc"):
+            return list(cast(Any, table).to_dict("records"))
+        import pyarrow as pa
 
-    def plain(cell: Any) -> Any:
-        return None if type(cell).__name__ == "NAType" or cell != cell else cell
+        return list(pa.table(table).to_pylist())
+    try:
+        with Path(table).open(newline="", encoding="utf-8-sig") as file:
+            separator = max(",;\t|", key=file.readline().count)
+            file.seek(0)
+            return list(csv.DictReader(file, delimiter=separator, strict=True))
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise OSError(f"Rows with ids need a CSV file in UTF-8, and {table} is not one: {error}") from None
+
+
+def cells_of(cells: Iterable[Any]) -> list[Any]:
+    """With null for a missing value, which tables mark with NaN, NaT or NA."""
+    return [None if type(cell).__name__ == "NAType" or cell != cell else cell for cell in cells]
+
+
+def rows_of(rows: Iterable[Any]) -> list[Any]:
+    """One row may come bare."""
 
     def plain_row(row: Any) -> Any:
         # A dict has names for its cells, and so has a row of pandas.
-        return (
-            {name: plain(cell) for name, cell in row.items()}
-            if hasattr(row, "items")
-            else list(map(plain, row))
-        )
+        if hasattr(row, "items"):
+            return dict(zip(row.keys(), cells_of(cell for _, cell in row.items()), strict=True))
+        return cells_of(row)
 
     if hasattr(rows, "items"):
         return [plain_row(rows)]
