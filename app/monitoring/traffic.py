@@ -30,6 +30,7 @@ _WINDOW_ROWS = 5000
 """Older rows fade so that a process's counts add up to at most this."""
 _BATCH_JOBS = "batch jobs"
 """They share one record, so that a day of them weighs as much as one API process."""
+_RNG = np.random.default_rng()
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ class Sample:
         if weight == self.weight:
             return Sample(self.codes.copy(), weight)
         kept = int(rows * self.weight / weight + random.random())
-        return Sample(self.codes[random.sample(range(rows), min(kept, rows))], weight)
+        return Sample(self.codes[_RNG.choice(rows, min(kept, rows), replace=False, shuffle=False)], weight)
 
 
 def _sample_rows(codes: Floats) -> int:
@@ -122,10 +123,11 @@ class Traffic:
             )
         pending.predicted += np.bincount(labels, minlength=len(pending.predicted))
         # Most small requests of a burst end here, at the cost of one random number.
-        if len(labels) < pending.weight:
-            if random.random() * pending.weight >= len(labels):
+        if len(labels) <= pending.weight:
+            if (drawn := random.random() * pending.weight) >= len(labels):
                 return
-            sample = Sample(rows.codes[[random.randrange(len(rows.codes))]], pending.weight)
+            at = int(drawn / len(labels) * len(rows.codes))
+            sample = Sample(rows.codes[at : at + 1].copy(), pending.weight)
         else:
             sample = rows.thinned(pending.weight)
         pending.samples.append(sample)
