@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 
 from app.http.dependencies import StoreReaders
-from app.http.files import Scratch, attachment, file_response
+from app.http.files import TABLE_TYPES, Scratch, attachment, file_response
 from app.jobs.endpoints import Starter
 from app.jobs.schemas import Job
 from app.predictions import batch
@@ -11,8 +11,6 @@ from app.predictions.schemas import BatchRequest, OutputFormat
 from app.schemas import Name
 
 router = APIRouter(tags=["predictions"])
-
-_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
 @router.post("/predict/batch", responses={202: {"model": Job, "description": "Not yet ended."}})
@@ -24,7 +22,7 @@ async def predict_batch(body: BatchRequest, starter: Starter) -> Job:
 @router.get(
     "/jobs/{id}/output",
     response_class=Response,
-    responses={200: {"content": {each: {} for each in _MEDIA_TYPES.values()}}},
+    responses={200: {"content": {each: {} for each in TABLE_TYPES.values()}}},
 )
 async def download_output(
     id: Name,
@@ -37,4 +35,4 @@ async def download_output(
     format = await readers.run(
         batch.write_output, id, format or ("parquet" if "parquet" in accept else None), file
     )
-    return file_response(file, _MEDIA_TYPES[format], attachment(f"predictions.{format}"))
+    return file_response(file, TABLE_TYPES[format], attachment(f"predictions.{format}"))
