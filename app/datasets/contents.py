@@ -16,9 +16,8 @@ from app.errors import NotFoundError
 from app.storage import blobs
 from app.storage.database import Sessions
 from core.errors import quote
-from core.tables.cells.formulas import unescaped
 from core.tables.formats.files import read_file
-from core.tables.options import Limits, ReadOptions
+from core.tables.options import ReadOptions
 from core.tables.raw import RawTable
 from core.tables.schema import ColumnSchema, Format
 
@@ -45,10 +44,6 @@ def packed_cells(raw: RawTable) -> dict[str, memoryview]:
     return {_CELLS: blobs.packed(pa.table(columns, metadata={"declared": json.dumps(raw.declared)}))}
 
 
-def read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
-    return unescaped(read_file(data, options, limits))
-
-
 def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
     """Every row of the file, blank ones too."""
     options = ReadOptions.model_validate(dataset.options)
@@ -61,7 +56,7 @@ def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
         stored = blobs.read(db, dataset.id, _FILE)
     if not stored:
         raise deleted(dataset)
-    return read(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
+    return read_file(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
 
 
 def deleted(dataset: DatasetRecord) -> NotFoundError:

@@ -20,6 +20,7 @@ from app.uploads import Upload
 from core.errors import DataError, unknown
 from core.tables import inference
 from core.tables.cells.tally import Tally
+from core.tables.formats.files import read_file
 from core.tables.inference import InferredColumn
 from core.tables.labels import as_classes
 from core.tables.raw import RawTable
@@ -36,7 +37,7 @@ def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> tup
     limits = FileLimits(context.settings, "max_upload_size")
     sent = upload.open(limits)
     options = validated(UploadOptions, {**query, **sent.fields})
-    raw = contents.read(sent.data, options, limits)
+    raw = read_file(sent.data, options, limits)
     identity, stored = database.new_id(), contents.packed(sent.data, raw)
     name = options.name or _name_of(sent.filename) or f"dataset-{identity[:8]}"
     del sent

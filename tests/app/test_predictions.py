@@ -112,3 +112,11 @@ def test_simultaneous_requests_each_get_their_own_answer_or_error(api, iris):
     *good, bad = [json.loads(reply.begin() or reply.read()) for reply in replies]
     assert [each["predictions"][0] for each in good] == expected
     assert bad["detail"].startswith('Row 0, column "sepal_length"')
+
+
+def test_a_guarded_formula_is_the_same_category_in_an_upload_and_in_a_request(api):
+    file = "grade,y\n" + "'=top,1\n'-low,0\n" * 20
+    api.train(dataset=api.upload(file, name="guarded")["id"])
+    reply = api.post("/predict?model=guarded", content=file).json()
+
+    assert (reply["predictions"], "warnings" in reply) == ([1, 0] * 20, False)

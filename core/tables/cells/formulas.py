@@ -1,5 +1,6 @@
 """A leading apostrophe keeps a spreadsheet from running a cell of a CSV file as a formula."""
 
+import re
 from dataclasses import replace
 
 import pyarrow as pa
@@ -8,8 +9,10 @@ import pyarrow.compute as pc
 from core.tables.cells.plain import PLAIN
 from core.tables.raw import RawTable
 
-_FORMULA = r"'*(?:\s*[-+=@]|[\t\r])"
+_START = r"(?:\s*[-+=@]|[\t\r])"
+_FORMULA = f"'*{_START}"
 """With any apostrophes that it has of its own, so that taking one away always gives the text back."""
+_ESCAPED = re.compile(f"'{_START}".encode())
 
 
 def escaped(texts: pa.Array) -> pa.Array:
@@ -20,9 +23,9 @@ def escaped(texts: pa.Array) -> pa.Array:
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
 
 
-def unescaped(raw: RawTable) -> RawTable:
+def unescaped(raw: RawTable, file: bytes) -> RawTable:
     """A CSV file's names and cells as they were before they were escaped."""
-    if raw.file_format != "csv":
+    if not _ESCAPED.search(file):
         return raw
     names = _unescaped(pa.array(list(raw.columns), pa.string())).to_pylist()
     if len(set(names)) < len(names):

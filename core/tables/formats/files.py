@@ -9,6 +9,7 @@ import charset_normalizer
 import pyarrow as pa
 
 from core.errors import DataError
+from core.tables.cells.formulas import unescaped
 from core.tables.formats import archives, arrow_stream, columnar, delimited, structured, workbooks
 from core.tables.options import Limits, ReadOptions
 from core.tables.raw import RawTable
@@ -62,7 +63,7 @@ def read_file(data: bytes, options: ReadOptions, limits: Limits, known: Sequence
         raise DataError(f"The file is damaged or cut short: {error}") from None
     limits.check_counts(raw.rows, len(raw.columns))
     raw.file_format, raw.options = name, raw.options if raw.options.header is not None else options
-    return raw
+    return unescaped(raw, data) if name == "csv" else raw
 
 
 def is_delimited(data: bytes, options: ReadOptions) -> bool:
