@@ -1,6 +1,6 @@
 """A dataset's contents: the uploaded bytes, from which its rows are read whenever they are needed.
 
-A revision has no file, only its cells.
+A revision has only its cells, unless it was made by reading the file again.
 """
 
 import json
@@ -52,11 +52,15 @@ def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
         lines = np.asarray(columns.pop(_LINES)) if _LINES in columns else None
         declared = json.loads(table.schema.metadata[b"declared"])
         return RawTable(columns, dataset.file_format or "", options, lines, declared=declared)
-    with sessions() as db:
-        stored = blobs.read(db, dataset.id, _FILE)
-    if not stored:
+    if (data := uploaded_file(sessions, dataset.id)) is None:
         raise deleted(dataset)
-    return read_file(pa.input_stream(pa.py_buffer(stored), "zstd").read(), options, _Accepted())
+    return read_file(data, options, _Accepted())
+
+
+def uploaded_file(sessions: Sessions, dataset_id: str) -> bytes | None:
+    with sessions() as db:
+        stored = blobs.read(db, dataset_id, _FILE)
+    return pa.input_stream(pa.py_buffer(stored), "zstd").read() if stored else None
 
 
 def deleted(dataset: DatasetRecord) -> NotFoundError:

@@ -78,7 +78,7 @@ async def upload_dataset(
 async def revise_dataset(
     ref: Ref, body: RevisionRequest, request: Request, readers: UploadReaders
 ) -> Response:
-    """Make a new dataset under the same name, with other labels, rows, types or target. The old one stays."""
+    """Make a new dataset under the same name, with other labels, rows, types, target or options."""
     return _created(request, *await readers.run(revisions.revise, ref, body))
 
 

@@ -41,7 +41,7 @@ def ingest(context: Context, upload: Upload, query: Mapping[str, object]) -> tup
     identity, stored = database.new_id(), contents.packed(sent.data, raw)
     name = options.name or _name_of(sent.filename) or f"dataset-{identity[:8]}"
     del sent
-    dataset = _described(raw if options.as_written else raw.without_blank_rows(), options)
+    dataset = described(raw, options)
     dataset.id, dataset.name = identity, name
     return store(context, dataset, stored)
 
@@ -56,7 +56,8 @@ def store(
     return dataset.id, Dataset.model_validate(dataset).model_dump_json()
 
 
-def _described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
+def described(raw: RawTable, options: UploadOptions) -> DatasetRecord:
+    raw = raw if options.as_written else raw.without_blank_rows()
     if not raw.rows:
         raise InvalidError("The file is empty: it has no rows of data.")
     for name in (options.target, *(options.types or ())):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.datasets import contents, drafts, ingest, relabelling, service
+from app.datasets import contents, drafts, ingest, relabelling, rereading, service
 from app.datasets.relabelling import FirstLabels
 from app.datasets.schemas import Change, RevisionRequest
 from app.datasets.tables import DatasetRecord
@@ -28,6 +28,8 @@ def revise(context: Context, ref: str, request: RevisionRequest) -> tuple[str, s
     with context.sessions() as db:
         parent = service.find(db, ref)
         other = service.find(db, request.append) if request.append else None
+    if request.options:
+        return rereading.reread(context, parent, request.options, request)
     schema, target = contents.schema_of(parent), request.target or parent.target
     _check(parent, request, target)
     check_count("The revision", parent.rows + (other.rows if other else 0), "rows", context.settings)

@@ -30,6 +30,10 @@ class UploadOptions(ReadOptions, Body):
     ] = False
 
 
+class NewOptions(ReadOptions, Body):
+    pass
+
+
 class RevisionRequest(Body):
     """Rows are numbered as the suspects are: from 0, without the header or blank rows."""
 
@@ -46,11 +50,18 @@ class RevisionRequest(Body):
     target: Annotated[str, Field(min_length=1)] | None = Field(
         None, description="Another column of labels. `labels` then go into it."
     )
+    options: NewOptions | None = Field(
+        None, description="Read the uploaded file again, with these options in place of all its own."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not any(value for _, value in self):
-            raise ValueError('Nothing would change. Give "labels", "drop", "append", "types" or "target".')
+            raise ValueError(
+                'Nothing would change. Give "labels", "drop", "append", "types", "target" or "options".'
+            )
+        if self.options and (self.labels or self.drop or self.append):
+            raise ValueError('New "options" may number the rows anew. Change rows in a revision of its own.')
         for row, label in self.labels.items():
             if isinstance(label, str) and label.encode(errors="replace").decode() != label:
                 raise ValueError(f"The label of row {row} is not valid Unicode.")
@@ -70,12 +81,15 @@ class Change(Reply):
     types: dict[str, ColumnType]
     target: str | None
     """The new target, if it changed."""
+    reread: bool = False
+    """Whether the file was read again, with other options."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def summary(self) -> str:
         counts = {"Relabelled": self.relabelled, "Dropped": self.dropped, "Appended": self.appended_rows}
         said = [f"{verb} {rows:,} row{'s' * (rows > 1)}." for verb, rows in counts.items() if rows]
+        said += ["Read the file again."] * self.reread
         said += [f"Gave {quote(name)} the type {type}." for name, type in self.types.items()]
         said += [f"Made {quote(self.target)} the target."] if self.target else []
         return " ".join(said) or "Changed nothing."

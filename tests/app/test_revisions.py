@@ -169,3 +169,14 @@ def test_a_revision_that_does_not_fit_is_refused_with_the_cause(api, changes, ca
 
     assert_refused(api.post("/datasets/unrevised/revisions", json=changes), 422, cause)
     assert api.get("/datasets/unrevised").json() == parent
+
+
+def test_new_options_read_the_file_again_and_keep_the_chosen_types(api):
+    api.upload("size,zip,y\n3.093,10,a\n4.250,20,b\n5.125,10,a\n6.500,20,b\n", name="reread", decimal=",")
+    revise(api, "reread", types={"zip": "category"})
+    again = revise(api, "reread", options={"decimal": "."})
+
+    assert [row["size"] for row in again["preview"]] == [3.093, 4.25, 5.125, 6.5]
+    assert [each["type"] for each in again["columns"]] == ["number", "category", "category"]
+    assert revise(api, "reread", drop=[0])["preview"][0] == {"size": 4.25, "zip": "20", "y": "b"}
+    assert_refused(api.post("/datasets/reread/revisions", json={"options": {}}), 409, "undo")
