@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from app.auth.guard import Guard
 from app.comparisons import endpoints as comparisons
 from app.console import endpoints as console
-from app.console import pages
+from app.console import refusals
 from app.datasets import endpoints as datasets
 from app.decisions import endpoints as decisions
 from app.diagnostics import endpoints as diagnostics
@@ -87,9 +87,9 @@ def create_api(settings: Settings) -> FastAPI:
         open_inference.router,
         monitoring.router,
         outcomes.router,
-        console.router,
     ):
         api.include_router(router)
+    console.add_to(api)
     openapi_page.add_to(api)
     return api
 
@@ -160,9 +160,7 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
-    if pages.is_wanted(request):
-        return pages.error_page(request, error)
-    return problems.response_for(error, request.scope["path"])
+    return refusals.response_for(request, error) or problems.response_for(error, request.scope["path"])
 
 
 async def _then_recheck_models(request: Request) -> AsyncIterator[None]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from app.charts.plot import plot
+from app.charts.plot import Plot
 from app.studies import plots
 from app.studies.schemas import Findings, StudyRequest
 from benchmarks.harness import Row, main
@@ -111,7 +111,7 @@ def gaussians(_: Path) -> Iterator[Row]:
                     series = {str(sign): rows[labels == sign].tolist() for sign in (1, -1)}
                     series["boundary"] = mesh[:, 1:][np.diff(sides) != 0].tolist()
                     (_FIGURES / f"boundary-{name}.svg").write_text(
-                        plot(name, name, "", series, lines=False, dots=True)
+                        Plot(name, name, "", series, lines=False, dots=True).standalone()
                     )
     yield "", *_LAYERS
     yield "Accuracy", *(f"{100 * np.mean(each):.1f}" for each in accuracies.values())

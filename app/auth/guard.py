@@ -48,9 +48,11 @@ class Guard:
                 self._needs_key = bool(keys or self._configured)
 
     async def check(self, request: Request, headers: Headers) -> None:
+        """Leaves the key's scope in the request's state, as `granted`. That is None where none is needed."""
         if (needed := needed_for(request["method"], request["path"])) is Scope.public:
             return
         if not self._needs_key and not self._keyless.broken_rule(request, headers):
+            request["state"]["granted"] = None
             return
         digest = service.digest_of(key := _key_in(headers))
         if key and digest not in self._scopes and not self._database.lane.is_down:
@@ -67,6 +69,7 @@ class Guard:
             raise UnauthorizedError(
                 "The API key is missing, wrong or revoked. Send Authorization: Bearer KEY."
             )
+        request["state"]["granted"] = scope
         if scope < needed:
             raise ForbiddenError(
                 f'This call needs a key of the scope "{needed.name}", and this one has "{scope.name}".'

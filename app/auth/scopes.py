@@ -17,13 +17,14 @@ class Scope(IntEnum):
 # A route that is not listed needs an admin key, so a new one cannot be left open.
 _RULES = [
     (Scope.public, r"GET /(healthz|readyz|v2/health/(live|ready))"),
+    (Scope.public, r"GET /console/static/.*|DELETE /console/key"),
+    (Scope.predict, r"GET /(console/(key|models(/[^/]+(/predict|/versions|/live)?)?))?"),
     (Scope.predict, r"POST /predict|(GET|POST) /v2(/.*)?"),
     (Scope.predict, r"GET /(algorithms|metrics|docs|openapi.json|static-offline-docs/.*)|POST /console/key"),
     (Scope.predict, r"GET /models(/[^/]+(/versions|/aliases|/drift|/performance|/importance)?)?"),
-    (Scope.train, r"GET /((datasets|jobs|models|studies|console)(/.*)?)?"),
+    (Scope.train, r"GET /(datasets|jobs|models|studies|console)(/.*)?"),
     (Scope.train, r"POST /(datasets(/[^/]+/revisions)?|train|studies|predict/batch|jobs/[^/]+/cancel)"),
-    (Scope.train, r"POST /(evaluate|models/[^/]+/versions)"),
-    (Scope.train, r"POST /models/[^/]+/outcomes"),
+    (Scope.train, r"POST /(evaluate|models/[^/]+/(versions|outcomes)|console/training-plan)"),
     (Scope.train, r"DELETE /(datasets|jobs)/[^/]+"),
 ]
 

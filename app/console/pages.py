@@ -1,73 +1,72 @@
-"""Render the console's templates. A page carries its own style and script, so it needs nothing else."""
+"""Render the console's templates."""
 
-import base64
+import asyncio
 import hashlib
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-from app.http import problems
+from app.auth.scopes import Scope, needed_for
+from app.console import fields
+from app.console.filters import FILTERS
 from app.http.addresses import relative_root
 
-_STYLE, _SCRIPT = (
-    (Path(__file__).parent / name).read_text("utf-8") for name in ("console.css", "console.js")
-)
+STATIC_FOLDER = Path(__file__).parent / "static"
+_DIGEST = hashlib.sha256(b"".join(each.read_bytes() for each in sorted(STATIC_FOLDER.iterdir()))).hexdigest()
+STATIC_PATH = f"console/static/{_DIGEST[:12]}"
+"""It changes with the files, so a browser never runs an old script on a new page."""
 
-
-def _allow(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-_POLICY = (
-    f"default-src 'none'; style-src {_allow(_STYLE)}; script-src {_allow(_SCRIPT)}; connect-src 'self'; "
-    "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
-
-
-def _shown(cell: object) -> str:
-    if isinstance(cell, float):
-        return f"{cell:,.6g}"
-    return "" if cell is None else str(cell).removesuffix("T00:00:00")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+        "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+}
 
 
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("app.console"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("app.console"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
-    environment.filters |= {
-        "percent": lambda share: f"{100 * share:.1f}%",
-        "count": lambda number: f"{number:,}",
-        "cell": _shown,
-        "moment": lambda time: f"{time:%Y-%m-%d %H:%M} UTC",
-        "zip": lambda first, second: list(zip(first, second, strict=False)),
-        "segment": lambda name: quote(name, safe=""),
-    }
+    environment.globals |= {"words": fields, "static": STATIC_PATH, "zip": zip}
+    environment.filters |= FILTERS
     return environment
 
 
-def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    text = _templates().get_template(f"{template}.html").render(values, root=relative_root(request))
-    headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
-    return HTMLResponse(text.encode(errors="replace"), status, headers)
+def granted(request: Request) -> Scope | None:
+    """The scope of the request's key, if it has one."""
+    return getattr(request.state, "granted", None)
 
 
-def is_wanted(request: Request) -> bool:
-    """Whether a person is looking at the reply, in a browser."""
-    path = request.scope["path"]
-    is_page = request.method == "GET" and (path in ("/", "/docs") or path.startswith("/console/"))
-    return is_page and "text/html" in request.headers.get("accept", "")
+def allows(request: Request, call: str) -> bool:
+    """Whether the guard would let this request's key make a call, such as "POST train"."""
+    if not hasattr(request.state, "granted"):
+        return call.endswith(" console/key")
+    method, _, path = call.partition(" ")
+    return (granted(request) or Scope.admin) >= needed_for(method, f"/{path.partition('?')[0]}")
 
 
-def error_page(request: Request, error: Exception) -> HTMLResponse:
-    status, detail, _ = problems.diagnose(error)
-    return page(
-        request, "error", status, detail=detail, needs_key=status in (401, 403), is_unknown=status == 401
-    )
+def render(request: Request, template: str, values: dict[str, Any], status: int = 200) -> HTMLResponse:
+    shared = {
+        "root": relative_root(request),
+        "here": request.scope["path"][1:],
+        "granted": granted(request),
+        "allows": lambda call: allows(request, call),
+    }
+    text = _templates().get_template(f"{template}.html").render(shared | values)
+    return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
+
+
+async def page(request: Request, template: str, /, **values: Any) -> HTMLResponse:
+    """On a thread, since a dataset may have thousands of columns."""
+    return await asyncio.to_thread(render, request, template, values)

@@ -56,7 +56,7 @@ async def draw_accuracy(id: Name, db: Database) -> Response:
     """Mean accuracy against noise, or against the swept parameter."""
     study = await db.run(service.find, id)
     return Response(
-        plots.accuracy_curves(StudyRequest.model_validate(study.request), _findings_of(study)),
+        plots.accuracy_curves(StudyRequest.model_validate(study.request), _findings_of(study)).standalone(),
         media_type=_SVG,
     )
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from app.charts.plot import plot
+from app.charts.plot import Plot
 from app.charts.ranks import rank_diagram
 from app.studies.schemas import Findings, Ranking, StudyRequest
 
@@ -13,7 +13,7 @@ _NOISE_AXES = {
 }
 
 
-def accuracy_curves(request: StudyRequest, findings: Findings) -> Markup:
+def accuracy_curves(request: StudyRequest, findings: Findings) -> Plot:
     """Mean accuracy against the noise or, in a sweep over numbers, against the swept parameter."""
     settings = {cell.contender: cell for cell in findings.cells}
     is_sweep = all(isinstance(cell.value, int | float) for cell in settings.values())
@@ -26,7 +26,7 @@ def accuracy_curves(request: StudyRequest, findings: Findings) -> Markup:
                 (cell.value if is_sweep else ranking.level, 100 * each.accuracy)
             )
     across = next(iter(request.sweep)) if is_sweep else _NOISE_AXES[request.noise.kind]
-    return plot(
+    return Plot(
         "Mean accuracy",
         across,
         "Accuracy, %",

@@ -18,4 +18,8 @@ def page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     skip_unless(chromium, "Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page(ignore_https_errors=True)
+        yield (
+            playwright.chromium.launch(executable_path=chromium)
+            .new_context(ignore_https_errors=True)
+            .new_page()
+        )

@@ -49,8 +49,9 @@ def test_the_console_and_the_openapi_page_work_with_no_word_from_the_proxy(addre
     page.keyboard.press("Enter")
     expect(page.get_by_text("New study")).to_be_visible()
     page.get_by_role("link", name="Home").click()
-    page.get_by_label("Drop a file").set_input_files(DATA / "iris.csv")
+    page.get_by_label("Drop a file here").set_input_files(DATA / "iris.csv")
     page.get_by_role("button", name="Train").click()
+    page.get_by_role("link", name="Predict").click()
     page.get_by_role("button", name="Predict").click()
 
     expect(page.locator("output strong")).to_have_text("versicolor")

@@ -126,7 +126,7 @@ def test_a_failure_in_the_search_for_suspects_keeps_the_model(service):
     assert "suspect rows failed" in api.train(dataset="iris", **QUICK)["dataset"]["warnings"][-1]
     assert api.predict("iris", [SETOSA])["predictions"] == ["setosa"]
     assert api.get("/models/iris/suspects").status_code == 404
-    assert "no suspect rows" in api.get("/console/models/iris").text
+    assert "no suspect rows" in api.get("/console/models/iris/suspects").text
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)

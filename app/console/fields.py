@@ -1,0 +1,67 @@
+"""What the screen calls each field of the API, and its values. Forms and messages share these words."""
+
+LABELS = {
+    "name": "Name",
+    "header": "First row",
+    "header_line": "Header's line",
+    "header_rows": "Header rows",
+    "separator": "Separator",
+    "decimal": "Decimal mark",
+    "day_first": "Dates",
+    "encoding": "Encoding",
+    "sheet": "Sheet",
+    "types": "Type",
+    "target": "Column to predict",
+    "targets": "Column to predict",
+    "model": "Model name",
+    "algorithm": "Algorithm",
+    "metric": "Aim for",
+    "group": "Group",
+    "time": "Time",
+    "test": "Test dataset",
+    "weight": "Row weights",
+    "params": "Parameters",
+    "grid": "Parameters",
+    "decision": "Threshold",
+    "class": "Class",
+    "threshold": "Threshold",
+    "recall": "Recall",
+    "precision": "Precision",
+    "costs": "Cost",
+    "dataset": "Dataset",
+    "datasets": "Datasets",
+    "algorithms": "Algorithms",
+    "models": "Versions",
+    "version": "Version",
+    "share": "Share of requests",
+    "alias": "Alias",
+    "kind": "Noise",
+    "levels": "Levels",
+    "folds": "Folds",
+    "sweep": "Parameter to sweep",
+    "ids": "Outcomes",
+    "labels": "Labels",
+}
+
+METRICS = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "macro_f1": "macro F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+}
+
+CHOICES: dict[str, dict[str | bool, str]] = {
+    "header": {True: "names", False: "data"},
+    "separator": {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"},
+    "decimal": {".": "point", ",": "comma"},
+    "day_first": {True: "day first", False: "month first"},
+    "types": {each: each for each in ("number", "category", "date", "text", "ignored")},
+    "metric": {name: text for name, text in METRICS.items() if name != "average_precision"},
+    "group": {False: "none"},
+    "time": {False: "none"},
+    "kind": {"labels": "wrong labels", "outliers": "outlying rows", "gaussian": "Gaussian"},
+}
+
+JOBS = {"train": "Training", "study": "Study", "predict": "Scoring", "evaluate": "Comparison"}
