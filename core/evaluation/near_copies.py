@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, Mask
 from core.evaluation.copies import components
 from core.evaluation.ranked import Ranked
 
@@ -34,6 +34,8 @@ _NEARLY_ALL = 0.9
 _LEAST_GAIN = 0.22
 """The share of rows with near-copies, times how much more alike their labels are. At this, remembering the
 rows would add about five points to an AUC."""
+_EXACT, _LEAST_EXACT_GAIN = 0.95, 0.16
+"""Labels so alike are rare in ordinary tables, which leaves room for the error of a sample of probes."""
 _LARGEST_GROUP = 2 * _NEIGHBOURS
 
 
@@ -104,15 +106,29 @@ def _radius(distances: Floats, likeness: Floats) -> float | None:
     rises = (distances[:, 1:] / distances[:, :-1])[:, :-_BEYOND]
     if (has_copies := rises.max(axis=1) > _JUMP).sum() < _LEAST_PROBES:
         return None
-    share, near = has_copies.mean(), likeness[has_copies, 0].mean()
-    beyond = rises.argmax(axis=1)[:, None] + np.arange(1, _BEYOND + 1)
-    far = np.take_along_axis(likeness, beyond, 1)[has_copies].mean()
     # Ordinary tables have some close rows with similar labels. Near-copies are either the rule, or exact.
-    if max(share, near) < _NEARLY_ALL or share * (near - far) < _LEAST_GAIN:
+    least_gain = _LEAST_GAIN
+    if max(has_copies.mean(), likeness[has_copies, 0].mean()) < _NEARLY_ALL:
+        has_copies, least_gain = _closest(has_copies, distances[:, 0], likeness[:, 0]), _LEAST_EXACT_GAIN
+        if has_copies.sum() < _LEAST_PROBES:
+            return None
+    beyond = rises.argmax(axis=1)[:, None] + np.arange(1, _BEYOND + 1)
+    near, far = likeness[has_copies, 0].mean(), np.take_along_axis(likeness, beyond, 1)[has_copies].mean()
+    if has_copies.mean() * (near - far) < least_gain:
         return None
     order = distances.argsort(axis=None)
     beyond_half = np.cumsum(likeness.flat[order] - (near + far) / 2)
     return float(distances.flat[order[beyond_half.argmax()]])
+
+
+def _closest(chosen: Mask, distances: Floats, likeness: Floats) -> Mask:
+    """As many of the chosen probes, closest first, as all but always share their neighbour's label.
+
+    Where only some subjects repeat, this parts their rows from those that have a close neighbour by chance.
+    """
+    order = np.flatnonzero(chosen)[distances[chosen].argsort(kind="stable")]
+    is_exact = np.append(0, likeness[order] - _EXACT).cumsum() >= 0
+    return np.isin(np.arange(len(chosen)), order[: np.flatnonzero(is_exact)[-1]])
 
 
 def _linked(space: _Space, rows: Ints, radius: float, rng: np.random.Generator) -> Ints:

@@ -215,3 +215,14 @@ def test_a_class_of_one_row_is_named_and_counts_as_missed():
         '"b" is too small' in each
         for each in trained.evidence.warnings(trained.fitted.model, trained.metrics)
     )
+
+
+def test_near_copies_are_kept_together_where_only_some_subjects_repeat():
+    rng = np.random.default_rng(0)
+    once = subjects(1000, 1).assign(x3=lambda each: each["x3"] > 0, x4=lambda each: each["x4"] > 0)
+    frame = once.loc[once.index.repeat(np.where(once.index < 150, 3, 1))].drop(columns="x5")
+    frame["x0"] += 0.01 * rng.normal(size=len(frame))
+    found = examples(frame.drop(columns="who"))
+
+    assert found.validation.kind == "group"
+    assert share_parted(found, frame["who"]) < 0.03
