@@ -44,7 +44,7 @@ class GridSearch:
             raise DataError("A grid search needs a class with three rows or more. Add rows.")
         self._splits = examples.supervision.splits(estimator.random_state or 0, folds, least_rows=3)
         outer = range(len(examples.supervision.first_splits(self._splits)))
-        # For each split of the metrics, the others that fall within its training rows.
+        # For each split of the metrics, the others that test some of its training rows.
         self._inner = {index: inner for index in outer if (inner := self._nested_in(index))}
         if not self._inner:
             raise DataError("The training rows cannot be split again for a grid search. Add rows or folds.")
@@ -57,7 +57,9 @@ class GridSearch:
         def answers(*indices: int) -> dict[int, HeldOut]:
             model = pipeline.fit(estimator, examples.take(self._shared_rows(*indices))).model
             return {
-                index: pipeline.predict(model, examples.take(self._splits[index].test)) for index in indices
+                index: pipeline.predict(model, examples.take(rows))
+                for index in indices
+                if (rows := self._tested(index, *(set(indices) - {index}))).any()
             }
 
         def score_of(inner: Iterable[int], *outer: int) -> float:
@@ -82,10 +84,15 @@ class GridSearch:
     def _nested_in(self, outer: int) -> list[int]:
         return [
             index
-            for index, split in enumerate(self._splits)
-            if self._splits[outer].train[split.test].all()
+            for index in range(len(self._splits))
+            if self._tested(index, outer).any()
             and self._examples.supervision.has_every_class(self._shared_rows(outer, index))
         ]
+
+    def _tested(self, index: int, *outer: int) -> Mask:
+        """A split's test rows among the training rows of others. Splits by group and time overlap in part."""
+        tested: Mask = self._splits[index].test & self._shared_rows(*outer)
+        return tested
 
     def _shared_rows(self, *indices: int) -> Mask:
         """Those on which all these splits train."""

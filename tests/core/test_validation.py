@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from core import CWTELM, FCWTELM
+from core import CWTELM, ELM, FCWTELM
 from core.errors import DataError
 from core.evaluation.splitters import Forward, GroupFolds, StratifiedFolds
 from core.evaluation.validation import Roles
 from core.training import pipeline
 from core.training.examples import examples_of
+from core.training.grid import GridSearch
 from tests.samples import orders, subjects, supervision_of, turning, with_text
 
 
@@ -226,3 +227,11 @@ def test_near_copies_are_kept_together_where_only_some_subjects_repeat():
 
     assert found.validation.kind == "group"
     assert share_parted(found, frame["who"]) < 0.03
+
+
+def test_a_grid_by_group_and_time_is_measured_on_most_subjects():
+    frame = subjects(200, 5).assign(month=lambda each: each.groupby("who").cumcount())
+    search = GridSearch(ELM(), examples(frame, group="who", time="month"), 5)
+    trained = search.train([(cell := {"ridge": 1.0}, search.score(cell))], lambda *_: None)
+
+    assert len(np.unique(trained.evidence.held_out.units)) >= 100
