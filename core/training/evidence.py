@@ -25,7 +25,7 @@ class Evidence:
     commonest: int
     """The largest class in training."""
     too_small: list[int]
-    """The classes of which training had only a few rows, or a few groups of rows."""
+    """The classes of which training had only a few rows, or a few groups; all others if one alone was held out."""
 
     @classmethod
     def of(cls, held_out: HeldOut, served: Floats, training: Supervision) -> Self:
@@ -33,8 +33,12 @@ class Evidence:
         units = np.bincount(
             np.unique(training.units.astype(int) * classes + training.labels) % classes, minlength=classes
         )
+        is_too_small = units < FEW_ROWS
+        # On rows of one class, always answering it would be perfect by every mean over classes.
+        if np.ptp(held_out.labels) == 0:
+            is_too_small |= np.arange(classes) != held_out.labels[0]
         return cls(
-            held_out, served, int(training.class_sizes.argmax()), np.flatnonzero(units < FEW_ROWS).tolist()
+            held_out, served, int(training.class_sizes.argmax()), np.flatnonzero(is_too_small).tolist()
         )
 
     def as_table(self) -> pa.Table:

@@ -235,3 +235,9 @@ def test_a_grid_by_group_and_time_is_measured_on_most_subjects():
     trained = search.train([(cell := {"ridge": 1.0}, search.score(cell))], lambda *_: None)
 
     assert len(np.unique(trained.evidence.held_out.units)) >= 100
+
+
+def test_a_class_that_no_later_row_has_counts_as_missed():
+    frame = turning(300, 0).assign(y=lambda each: each["y"] * (each.index < 100))
+
+    assert pipeline.train(ELM(), examples(frame)).metrics.balanced_accuracy <= 0.5
