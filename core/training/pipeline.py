@@ -28,6 +28,9 @@ Report = Callable[[str, int, int], None]
 
 _REUSED_FROM = 1000
 """Test rows. With fewer, the search's choice among a few dozen candidates would flatter the metrics."""
+_CLEAR_AUC = 0.6
+"""The learned columns of a split's training rows have seen its test labels. That adds a point or two to an AUC
+near chance, where the model has nothing else to go by."""
 _CHARTED_ROWS = 500
 """More dots would only cover each other."""
 
@@ -56,7 +59,10 @@ def check(estimators: Iterable[PlaneClassifier], examples: Examples) -> None:
     columns = Encoder.fit(examples.features, examples.supervision).width
     for estimator in estimators:
         estimator.check(len(examples.labels), columns, examples.supervision.classes)
-    examples.supervision.splits(seed=0)
+    supervision = examples.supervision
+    for split in supervision.first_splits(supervision.splits(seed=0)):
+        # The fit that is measured on a split must split its own rows in turn.
+        supervision.take(split.train).for_fitting().splits(seed=0)
 
 
 def train(
@@ -133,7 +139,7 @@ def _own_folds(fitted: Fitted, examples: Examples, wanted: list[Split]) -> list[
     tested = sum(split.test.sum() for split, _ in fitted.by_split)
     if is_forward or len(fitted.by_split) < len(wanted) or tested < _REUSED_FROM:
         return []
-    return [
+    folds = [
         Fold(
             replace(fitted.model, predictor=predictor),
             fitted.rows[split.test],
@@ -141,3 +147,7 @@ def _own_folds(fitted: Fitted, examples: Examples, wanted: list[Split]) -> list[
         )
         for split, predictor in fitted.by_split
     ]
+    if fitted.model.encoder.column_index.learners:
+        ranking = HeldOut.pooled(each.held_out() for each in folds).value_of("roc_auc")
+        return folds if ranking and ranking >= _CLEAR_AUC else []
+    return folds

@@ -241,3 +241,18 @@ def test_a_class_that_no_later_row_has_counts_as_missed():
     frame = turning(300, 0).assign(y=lambda each: each["y"] * (each.index < 100))
 
     assert pipeline.train(ELM(), examples(frame)).metrics.balanced_accuracy <= 0.5
+
+
+def test_a_category_of_many_values_shows_chance_on_random_labels():
+    def auc(seed):
+        rng = np.random.default_rng(seed)
+        codes = [f"k{each}" for each in rng.integers(0, 700, 1000)]
+        frame = pd.DataFrame({"code": codes, "x": rng.normal(size=1000), "y": rng.integers(0, 2, 1000)})
+        return pipeline.train(ELM(), examples(frame)).metrics.roc_auc
+
+    assert np.mean([auc(seed) for seed in range(6)]) < 0.512
+
+
+def test_groups_too_few_to_split_twice_are_refused_before_any_fit():
+    with pytest.raises(DataError, match="too few rows or groups"):
+        pipeline.check([ELM()], examples(subjects(100, 1).assign(who=np.arange(100) % 2), group="who"))
