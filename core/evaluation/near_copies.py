@@ -109,7 +109,10 @@ def _radius(distances: Floats, likeness: Floats) -> float | None:
     # Ordinary tables have some close rows with similar labels. Near-copies are either the rule, or exact.
     least_gain = _LEAST_GAIN
     if max(has_copies.mean(), likeness[has_copies, 0].mean()) < _NEARLY_ALL:
-        has_copies, least_gain = _closest(has_copies, distances[:, 0], likeness[:, 0]), _LEAST_EXACT_GAIN
+        # A subject's rows are near each other, and the first stranger is far, even by the table's own scale.
+        stranger = distances[np.arange(len(rises)), rises.argmax(axis=1) + 1]
+        has_copies = _closest(has_copies, distances[:, 0] / stranger**2, likeness[:, 0])
+        least_gain = _LEAST_EXACT_GAIN
         if has_copies.sum() < _LEAST_PROBES:
             return None
     beyond = rises.argmax(axis=1)[:, None] + np.arange(1, _BEYOND + 1)
