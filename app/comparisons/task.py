@@ -22,6 +22,7 @@ from core.evaluation.metrics import measure
 from core.insights import overlap
 from core.models.model import Model
 from core.tables.raw import RawTable
+from core.training.evidence import small_class_warning
 from core.training.labelled import LabelledRows
 
 KIND = "evaluate"
@@ -57,9 +58,8 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
             answers.append(rows.held_out(model))
         metrics = measure(answers[-1], model.classes)
         found.items.append(Evaluated(model=version.model, version=version.version, metrics=metrics))
-        found.warnings += [
-            f"{_ref(version)}: {each}" for each in _overlap(sessions, version, model, rows.raw)
-        ]
+        warnings = _overlap(sessions, version, model, rows.raw) + small_class_warning(metrics)
+        found.warnings += [f"{_ref(version)}: {each}" for each in warnings]
         if done:
             found.differences += [
                 _in_words(each, version, versions[0])

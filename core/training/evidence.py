@@ -69,11 +69,7 @@ class Evidence:
     def warnings(self, model: Model, metrics: Metrics) -> list[str]:
         """These depend on how the model decides."""
         classes, claimed = metrics.per_class, np.sum(metrics.confusion_matrix, axis=0)
-        found = [self._against_baseline(model, metrics)]
-        if few := [str(each.label) for each in classes if each.rows < FEW_ROWS]:
-            found.append(
-                f"The class {listing(few)} is too small to measure, with under {FEW_ROWS} held-out rows."
-            )
+        found = [self._against_baseline(model, metrics), *small_class_warning(metrics)]
         if never := [str(each.label) for each, count in zip(classes, claimed, strict=True) if not count]:
             found.append(
                 f"The model never predicts the class {listing(never)} for a held-out row. {_DECISION_REMEDY}"
@@ -96,3 +92,9 @@ class Evidence:
             + " Its probabilities still rank the rows better than chance."
             * ranks
         )
+
+
+def small_class_warning(metrics: Metrics) -> list[str]:
+    if not (few := [str(each.label) for each in metrics.per_class if each.rows < FEW_ROWS]):
+        return []
+    return [f"The class {listing(few)} is too small to measure, with under {FEW_ROWS} held-out rows."]

@@ -74,3 +74,10 @@ def test_rows_that_a_version_learned_from_are_warned_of_even_after_its_dataset_i
 )
 def test_a_bad_comparison_is_refused_before_a_job_starts(compared, request_, status, cause):
     assert_refused(evaluate(compared, 1, **request_), status, cause)
+
+
+def test_a_class_that_the_dataset_lacks_is_named(compared):
+    compared.upload(JUNE[JUNE["y"] == 1][:20].to_csv(index=False), name="ones", target="y")
+
+    (warning,) = evaluate(compared, 2, dataset="ones").json()["result"]["warnings"]
+    assert '"0" is too small to measure' in warning
