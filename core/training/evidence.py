@@ -25,7 +25,7 @@ class Evidence:
     commonest: int
     """The largest class in training."""
     too_small: list[int]
-    """The classes of which training had only a few rows, or a few groups; all others if one alone was held out."""
+    """The classes with only a few rows or groups in training. If one class alone was held out, all others."""
 
     @classmethod
     def of(cls, held_out: HeldOut, served: Floats, training: Supervision) -> Self:

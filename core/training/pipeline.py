@@ -29,8 +29,8 @@ Report = Callable[[str, int, int], None]
 _REUSED_FROM = 1000
 """Test rows. With fewer, the search's choice among a few dozen candidates would flatter the metrics."""
 _CLEAR_AUC = 0.6
-"""The learned columns of a split's training rows have seen its test labels. That adds a point or two to an AUC
-near chance, where the model has nothing else to go by."""
+"""The learned columns of a split's training rows have seen its test labels. That adds about two points to an
+AUC near chance, where the model has nothing else to go by."""
 _CHARTED_ROWS = 500
 """More dots would only cover each other."""
 
