@@ -11,7 +11,8 @@ from joblib import Parallel, delayed
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, log_loss, roc_auc_score
 
 from benchmarks import peers
-from benchmarks.data import Split, load, names_in, splits
+from benchmarks.catalogue import group, require
+from benchmarks.data import Split, load, names_in, small_sets, splits
 from benchmarks.harness import Row, main
 from core import CWTELM, FCWTELM, RTELM, TwinKSOCP
 from core.arrays import Floats
@@ -58,22 +59,20 @@ def _measure(
 
 def _by_group(data: Path, makers: Makers, groups: Mapping[str, Sequence[str]]) -> Iterator[Row]:
     means = [_measure(data, makers, names, list(_NOISES.values())).mean(axis=1) for names in groups.values()]
-    yield "Model", *(f"{group}, {noise}" for group, noise in product(groups, _NOISES))
+    yield "Model", *(f"{folder}, {noise}" for folder, noise in product(groups, _NOISES))
     for name, scores in zip(makers, np.hstack(means), strict=True):
         yield name, *(f"{each:.2f}" for each in scores.ravel())
 
 
 def small(data: Path) -> Iterator[Row]:
     """Mean accuracy over the sets of each folder. Noise spoils a quarter of the training rows."""
-    yield from _by_group(
-        data, {**_OURS, **_PEERS}, {name: names_in(data, name) for name in ("binary", "multiclass")}
-    )
+    yield from _by_group(data, {**_OURS, **_PEERS}, small_sets(data))
 
 
 def unseen(data: Path) -> Iterator[Row]:
     """The same, on sets that played no part in choosing the defaults."""
-    names = [*names_in(data, "unseen"), "heart_scale", "titanic", "winequality-red", "digits"]
-    yield from _by_group(data, {**_OURS, **_PEERS}, {"unseen": names})
+    names = require(data, [*group("unseen"), "heart_scale", "titanic", "winequality-red"])
+    yield from _by_group(data, {**_OURS, **_PEERS}, {"unseen": [*names, "digits"]})
 
 
 def large(data: Path) -> Iterator[Row]:
@@ -96,7 +95,7 @@ def imbalanced(data: Path) -> Iterator[Row]:
             log_loss(truth, probabilities),
         ]
 
-    names = ["bank-additional", "Telco-Customer-Churn", "adult", "shuttle"]
+    names = require(data, ["bank-additional", "Telco-Customer-Churn", "adult", "shuttle"])
     makers: Makers = {
         "CWTELM": CWTELM,
         'CWTELM, `metric="balanced_accuracy"`': partial(CWTELM, metric="balanced_accuracy"),
@@ -110,10 +109,7 @@ def imbalanced(data: Path) -> Iterator[Row]:
 def relatives(data: Path) -> Iterator[Row]:
     """Mean accuracy of two more algorithms, on clean data."""
     makers: Makers = {"RTELM": RTELM, "Twin-KSOCP": TwinKSOCP, "SVC": peers.svc}
-    means = [
-        _measure(data, makers, names_in(data, group), [None]).mean(axis=1)
-        for group in ("binary", "multiclass")
-    ]
+    means = [_measure(data, makers, names, [None]).mean(axis=1) for names in small_sets(data).values()]
     yield "Model", "binary", "multiclass"
     for name, scores in zip(makers, np.hstack(means), strict=True):
         yield name, *(f"{each:.2f}" for each in scores.ravel())
@@ -141,8 +137,8 @@ def ablation(data: Path) -> Iterator[Row]:
         "Neither cap nor Welsch loss": partial(CWTELM, cap=1e9, sigma=1e4),
     }
     groups = {
-        group: [name for name in names_in(data, group) if len(load(data, name).labels) <= 1100]
-        for group in ("binary", "multiclass")
+        folder: [name for name in names if len(load(data, name).labels) <= 1100]
+        for folder, names in small_sets(data).items()
     }
     yield from _by_group(data, makers, groups)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from sklearn.datasets import load_digits, load_svmlight_file, make_classification
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
+from benchmarks.catalogue import FILES, group, require
 from core.arrays import Floats, Ints
 from core.encoding.learning import fit_encode
 from core.evaluation.noise import NoiseKind, add_noise
@@ -36,8 +37,20 @@ class Split:
     test_labels: Ints
 
 
-def names_in(data: Path, group: str) -> list[str]:
-    return sorted(file.name.partition(".")[0] for file in (data / group).glob("*.csv*"))
+def names_in(data: Path, folder: str) -> list[str]:
+    """Every set of a folder, for a figure that needs them all."""
+    return require(data, group(folder))
+
+
+def small_sets(data: Path) -> dict[str, list[str]]:
+    """The sets of `binary/` and of `multiclass/`, found to be whole before any is measured."""
+    require(data, group("binary") + group("multiclass"))
+    return {folder: group(folder) for folder in ("binary", "multiclass")}
+
+
+def file_of(data: Path, name: str) -> Path:
+    require(data, [name])
+    return data / FILES[name]
 
 
 def load(data: Path, name: str) -> Examples:
@@ -45,10 +58,10 @@ def load(data: Path, name: str) -> Examples:
     if name == "digits":
         frame = load_digits(as_frame=True).frame.rename(columns={"target": target})
     elif name == "heart_scale":
-        rows, labels = load_svmlight_file(str(data / "as-published" / name))
+        rows, labels = load_svmlight_file(str(file_of(data, name)))
         frame = pd.DataFrame(rows.toarray()).add_prefix("x").assign(**{target: labels})
     else:
-        frame = pd.read_csv(next(data.glob(f"*/{name}.csv*")), sep=None, engine="python", na_values=[" "])
+        frame = pd.read_csv(file_of(data, name), sep=None, engine="python", na_values=[" "])
     return examples_of(pa.Table.from_pandas(frame), target, identifiers, Roles(group=False, time=False))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from app.charts.plot import Plot
 from app.studies import plots
 from app.studies.schemas import Findings, StudyRequest
+from benchmarks.data import file_of, names_in
 from benchmarks.harness import Row, main
 from benchmarks.server import Api
 from benchmarks.service import fresh_service
@@ -23,7 +24,7 @@ _AS_PUBLISHED = {"rule": "nearest", "scaling": "standard", "nodes": 100}
 
 
 def _study(api: Api, data: Path, **request: Any) -> tuple[StudyRequest, Findings]:
-    names = [api.upload(file)["name"] for file in sorted((data / "binary").glob("*.csv"))]
+    names = [api.upload(file_of(data, name))["name"] for name in names_in(data, "binary")]
     own = {name: {"layer": _LAYERS[name]} for name in request["algorithms"]}
     request |= {"datasets": names, "folds": 10, "params": _AS_PUBLISHED, "algorithm_params": own}
     return StudyRequest(**request), Findings(**api.study(**request))

@@ -8,7 +8,7 @@ import io
 import json
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,8 @@ from catboost import CatBoostClassifier
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import peers
-from benchmarks.data import names_in
+from benchmarks.catalogue import group, present, require
+from benchmarks.data import file_of
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.load import Target
 from benchmarks.server import Api
@@ -52,7 +53,7 @@ class Case:
 
     @classmethod
     def upload(cls, api: Api, data: Path, name: str, wrong_share: float = 0) -> "Case":
-        frame = pd.read_csv(data / "real" / f"{name}.csv.gz")
+        frame = pd.read_csv(file_of(data, name))
         labels, cut = np.unique(frame.pop("class"), return_inverse=True)[1], len(frame) * 3 // 4
         given = add_noise("labels", wrong_share, pa.table({}), labels[:cut], np.random.default_rng(0))[1]
         dataset = api.upload(frame[:cut].assign(**{"class": given}).to_csv(index=False), name=name)
@@ -127,13 +128,16 @@ _COLUMNS = {
 }
 
 
-def _table(columns: dict[str, str], by_set: Iterator[tuple[str, list[float]]]) -> Iterator[Row]:
-    """The mean of ratios is geometric."""
+def _table(
+    columns: dict[str, str], data: Path, measure: Callable[[str], tuple[str, list[float]]]
+) -> Iterator[Row]:
+    """A row for each set that is there, and their mean if all are. The mean of ratios is geometric."""
     yield "Set", *columns
     rows = []
-    for name, figures in by_set:
+    for name, figures in map(measure, present(data, group("real"))):
         rows.append(figures)
         yield f"`{name}`", *map(format, figures, columns.values())
+    require(data, group("real"))
     means = [
         (geometric_mean if "÷" in name else np.mean)(each)
         for name, each in zip(columns, np.transpose(rows), strict=True)
@@ -161,8 +165,8 @@ def clean(data: Path) -> Iterator[Row]:
     more = {"Job, seconds": ".1f", "Job ÷": ".2f", "10,000 rows ÷": ".2f", "Reported AUC − test": "+.1f"}
     with fresh_service() as service:
         api = service.serve()
-        api.train(dataset=api.upload(data / "multiclass" / "iris.csv")["id"])
-        yield from _table(_COLUMNS | more | {"Wrong share": ".3f"}, map(measure, names_in(data, "real")))
+        api.train(dataset=api.upload(file_of(data, "iris"))["id"])
+        yield from _table(_COLUMNS | more | {"Wrong share": ".3f"}, data, measure)
 
 
 def wrong_labels(data: Path) -> Iterator[Row]:
@@ -182,13 +186,13 @@ def wrong_labels(data: Path) -> Iterator[Row]:
 
     with fresh_service() as service:
         api = service.serve()
-        yield from _table(_COLUMNS | {"Wrong share": ".3f"}, map(measure, names_in(data, "real")))
+        yield from _table(_COLUMNS | {"Wrong share": ".3f"}, data, measure)
 
 
 def one_row(data: Path) -> Iterator[Row]:
     """Requests a second on one core over 16 connections, beside KServe with CatBoost: the median of three."""
     yield "Set", "twinserve", "KServe with CatBoost", "Ratio"
-    for name in ("bank", "loans"):
+    for name in present(data, names := ["bank", "loans"]):
         with with_model() as api, tempfile.TemporaryDirectory() as folder:
             case = Case.upload(api, data, name)
             api.train(dataset=name)
@@ -204,6 +208,7 @@ def one_row(data: Path) -> Iterator[Row]:
                 turns = [(ours.drive().rate, theirs.drive().rate) for _ in range(3)]
         new, peer = map(median, zip(*turns, strict=True))
         yield f"`{name}`", f"{new:,.0f}", f"{peer:,.0f}", f"{new / peer:.1f}"
+    require(data, names)
 
 
 if __name__ == "__main__":

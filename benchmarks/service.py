@@ -17,7 +17,7 @@ import pyarrow.csv
 from sklearn.model_selection import train_test_split
 
 from benchmarks.bursts import burst, mixed_calls
-from benchmarks.data import load, names_in, synthetic
+from benchmarks.data import file_of, load, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from benchmarks.server import Api, Service, database_in, eventually, pinned
 from core import CWTELM
@@ -68,18 +68,18 @@ def restart(data: Path) -> Iterator[Row]:
 
 def overhead(data: Path) -> Iterator[Row]:
     """Seconds for `/train?wait=`, metrics included, beside the bare tuned fit."""
-    yield "Set", "`/train`", "Bare fit", "(`/train` − 0.3) ÷ fit", "Solver", "Accuracy"
+    yield "Set", "`/train`", "Bare fit", "Solver", "Accuracy"
     with fresh_service() as service:
         api = service.serve()
-        for file in [*sorted((data / "binary").glob("*.csv")), data / "large" / "magic.csv.gz"]:
-            name = api.upload(file)["name"]
+        for name in [*names_in(data, "binary"), "magic"]:
+            api.upload(file_of(data, name))
             examples, result = load(data, name), api.train(dataset=name)
             rows = fit_encode(examples.features, examples.supervision, 0)[1]
             served, bare = side_by_side(
                 partial(api.train, dataset=name), partial(CWTELM().fit, rows, examples.labels), rounds=3
             )
-            ratio, accuracy = (served - 0.3) / bare, 100 * result["metrics"]["accuracy"]
-            yield name, f"{served:.2f}", f"{bare:.3f}", f"{ratio:.1f}", result["solver"], f"{accuracy:.1f}"
+            accuracy = 100 * result["metrics"]["accuracy"]
+            yield name, f"{served:.2f}", f"{bare:.3f}", result["solver"], f"{accuracy:.1f}"
 
 
 def upload(_: Path) -> Iterator[Row]:
@@ -137,7 +137,7 @@ def workers(data: Path) -> Iterator[Row]:
     yield "Workers", "Seconds"
     with fresh_service() as service:
         api = service.serve("--job-slots", "0")
-        names = [api.upload(file)["name"] for file in sorted((data / "binary").glob("*.csv"))]
+        names = [api.upload(file_of(data, name))["name"] for name in names_in(data, "binary")]
         request = {
             "datasets": names,
             "algorithms": _ALGORITHMS,

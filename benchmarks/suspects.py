@@ -15,7 +15,8 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks import peers
-from benchmarks.data import load, names_in
+from benchmarks.catalogue import require
+from benchmarks.data import load, small_sets
 from benchmarks.harness import Row, main
 from core import CWTELM
 from core.arrays import Floats, Ints
@@ -75,7 +76,7 @@ def _with_rare_class(data: Path, name: str, seed: int) -> list[float]:
 
 def rare(data: Path) -> Iterator[Row]:
     """Hidden positives in a list as long as cleanlab's, ours and then its, over two seeds."""
-    names = ["Telco-Customer-Churn", "adult", "bank", "card_default", "magic"]
+    names = require(data, ["Telco-Customer-Churn", "adult", "bank", "card_default", "magic"])
     runs = Parallel(n_jobs=-1)(delayed(_with_rare_class)(data, *each) for each in product(names, range(2)))
     yield "Set", *(f"Beside {each}" for each in _CLEANLAB), "Rare class above 0.5, with no wrong label"
     totals = np.reshape(runs, (len(names), 2, -1)).sum(axis=1)
@@ -90,10 +91,8 @@ def rare(data: Path) -> Iterator[Row]:
 def labels(data: Path) -> Iterator[Row]:
     """Mean average precision with 10% of the labels changed, over three seeds."""
     runs = [
-        Parallel(n_jobs=-1)(
-            delayed(_precisions)(data, *each) for each in product(names_in(data, group), range(3))
-        )
-        for group in ("binary", "multiclass")
+        Parallel(n_jobs=-1)(delayed(_precisions)(data, *each) for each in product(names, range(3)))
+        for names in small_sets(data).values()
     ]
     yield "Ranking", "binary", "multiclass"
     names = [

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import peers
+from benchmarks.catalogue import present, require
 from benchmarks.data import first_split, names_in, synthetic
 from benchmarks.harness import Row, main, side_by_side
 from core import CWTELM, FCWTELM, RTELM, TwinKSOCP
@@ -115,7 +116,8 @@ def solvers(data: Path) -> Iterator[Row]:
     }
     algorithms = {"CWTELM": CWTELM, "RTELM": RTELM, "FCWTELM": FCWTELM}
     yield "Set", "Rows", "Classes", *algorithms
-    for name, rows in sizes.items():
+    for name in present(data, sizes):
+        rows = sizes[name]
         split, cells = first_split(data, name), []
         sample = split.rows[:rows], split.labels[:rows]
         for algorithm in algorithms.values():
@@ -124,6 +126,7 @@ def solvers(data: Path) -> Iterator[Row]:
             seconds, without = side_by_side(*fits, rounds=3 if rows < 5000 else 1)
             cells.append(f"{seconds:.2f} s, {seconds / without - 1:+.0%}, `{default.solver_}`")
         yield f"`{name}`", f"{rows:,}", len(default.classes_), *cells
+    require(data, list(sizes))
 
 
 def tuned(data: Path) -> Iterator[Row]:
