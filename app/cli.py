@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from app import container
+
 _DEFAULT_SLOTS = "one for two cores, up to 4"
 
 cli = typer.Typer(
@@ -14,6 +16,7 @@ cli = typer.Typer(
 )
 keys_cli = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 cli.add_typer(keys_cli, name="keys")
+cli.callback()(container.limit_thread_pools)
 
 
 @cli.command()

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
 import structlog
-from joblib import cpu_count
 
+from app import container
 from app.jobs import slot
 from app.runtime.processes import CONTEXT
 from app.settings import Settings
@@ -15,14 +15,22 @@ from app.settings import Settings
 _STOP_SECONDS = 5
 
 
+def slots_and_threads(settings: Settings, wanted: int | None) -> tuple[int, int]:
+    """How many slots, and the threads of each. By default half of the memory is left for the jobs' data."""
+    cores = container.cores()
+    fitting = int(min(cores / 2, 4, container.memory_limit() / 2 / max(settings.memory_budget, 1)))
+    count = max(fitting, 1) if wanted is None else wanted
+    return count, max(cores // max(count, 1), 1)
+
+
 @contextmanager
 def job_slots(settings: Settings, tasks: Mapping[str, str], wanted: int | None) -> Iterator[None]:
     """Run slots, which share the cores equally, until the block ends."""
-    count = min(max(cpu_count() // 2, 1), 4) if wanted is None else wanted
+    count, threads = slots_and_threads(settings, wanted)
     stopping = threading.Event()
 
     def start() -> BaseProcess:
-        process = CONTEXT.Process(target=slot.run, args=(settings, tasks, max(cpu_count() // count, 1)))
+        process = CONTEXT.Process(target=slot.run, args=(settings, tasks, threads))
         process.start()
         return process
 

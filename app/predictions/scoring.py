@@ -7,15 +7,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
+from app import container
 from app.monitoring.traffic import Sample, Traffic
 from app.registry.served import Served
 from core.arrays import Floats, Ints, Mask
 from core.insights.explanations import Explanations
 from core.models.model import Model
 
-_CORES = min(cpu_count(), 8)
+_CORES = min(container.cores(), 8)
 _WORK_PER_THREAD = 1e6
 """Rows × the model's cost of a row: a few milliseconds, beside which starting a thread is cheap."""
 
