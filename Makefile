@@ -28,11 +28,12 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.$(NAME) --data $(DATA)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Set PYTHON to Python 3.11 or later.")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Set PYTHON to a Python from 3.11 to 3.14.")'
 	$(PYTHON) -m venv .venv
 
+# Most of the libraries' modules are never imported, and their bytecode would take over 80 MB.
 .venv/service: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) . --no-compile
 	@touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
@@ -42,7 +43,7 @@ $(BIN)/python:
 # KServe's client needs an environment of its own. Without it, one test is skipped.
 .venv/kserve-client: | $(BIN)/python
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet kserve
+	$@/bin/pip install --quiet kserve==0.21.0
 
 # So does the generator of clients, which needs an older typer.
 .venv/client-generator: | $(BIN)/python

@@ -26,9 +26,9 @@ from benchmarks.server import COMMAND, Api, Service, database_in, eventually, fr
 _KEY = "benchmark"
 _ROOT = Path(__file__).parents[1]
 _PEERS = {
-    "kserve": ["kserve"],
-    "kserve_catboost": ["kserve", "catboost"],
-    "mlserver": ["mlserver", "uvloop==0.21.0"],
+    "kserve": ["kserve==0.21.0"],
+    "kserve_catboost": ["kserve==0.21.0", "catboost==1.2.10"],
+    "mlserver": ["mlserver==1.7.0", "uvloop==0.21.0"],
 }
 _CORE_NEEDS = ["scikit-learn", "osqp", "clarabel", "pyarrow", "safetensors"]
 _JSON = {"Content-Type": "application/json"}
