@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -10,7 +11,6 @@ from typing import Any, cast
 import numpy as np
 import orjson
 import pyarrow as pa
-import simdjson
 
 from app.errors import InvalidError
 from app.limits import FileLimits
@@ -24,6 +24,11 @@ from app.uploads import read_multipart
 from core.arrays import Floats
 from core.encoding.encoder import Encoder
 from core.tables.formats import arrow_stream, files
+
+# pysimdjson has no wheel for Python 3.14, where all JSON takes the slower route through orjson.
+_HAS_SIMDJSON = sys.version_info < (3, 14)
+if _HAS_SIMDJSON:
+    import simdjson
 
 _PLAIN_FIELDS = PredictRequest.model_fields.keys() - {"ids"}
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
@@ -157,7 +162,7 @@ def parse_json(body: bytes, remedy: str = "") -> Any:
 
 def _parse_with_matrix(body: bytes) -> dict[str, Any] | None:
     """The document, if its rows are arrays of one length that hold only numbers."""
-    if not _NUMBER_ROWS.search(body, 0, 512):
+    if not (_HAS_SIMDJSON and _NUMBER_ROWS.search(body, 0, 512)):
         return None
     with suppress(ValueError, TypeError, RuntimeError, AttributeError, KeyError):
         parsed: Any = simdjson.Parser().parse(body)
