@@ -36,8 +36,12 @@ def revise(context: Context, ref: str, request: RevisionRequest) -> tuple[str, s
     types = (parent.options.get("types") or {}) | request.types
 
     raw = contents.load(context.sessions, parent).without_blank_rows()
-    # Categories stay so, even if the rows that are left look like numbers.
-    categories = {name: "category" for name, each in schema.items() if each.type in ("category", "text")}
+    # Categories stay so, even if the rows that are left look like numbers. A target is one only by its role.
+    categories = {
+        name: "category"
+        for name, each in schema.items()
+        if each.type in ("category", "text") and name != parent.target
+    }
     raw = replace(raw, declared=raw.declared | categories, notes=[])
     first, relabelled = FirstLabels.load(context.sessions, parent), 0
     if target and request.labels:

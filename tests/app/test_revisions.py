@@ -180,3 +180,11 @@ def test_new_options_read_the_file_again_and_keep_the_chosen_types(api):
     assert [each["type"] for each in again["columns"]] == ["number", "category", "category"]
     assert revise(api, "reread", drop=[0])["preview"][0] == {"size": 4.25, "zip": "20", "y": "b"}
     assert_refused(api.post("/datasets/reread/revisions", json={"options": {}}), 409, "undo")
+
+
+def test_a_former_target_is_read_as_at_an_upload(api):
+    parent = api.upload("share,y\n10%,a\n20%,b\n10%,a\n35%,b\n", target="share")
+
+    revision = revise(api, revise(api, parent["id"], drop=[0])["id"], target="y")
+
+    assert table(api, revision)["share"].tolist() == [20, 10, 35]
