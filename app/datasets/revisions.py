@@ -18,6 +18,7 @@ from app.runtime.offload import Context
 from app.storage import database
 from core.arrays import Mask
 from core.errors import DataError, listing, quote, unknown
+from core.tables.cells.numbers import NumberFormat
 from core.tables.inference import InferredColumn
 from core.tables.raw import RawTable
 from core.tables.schema import ColumnSchema
@@ -109,14 +110,27 @@ def _kept(raw: RawTable, drop: list[int]) -> Mask:
 def _appended(
     context: Context, raw: RawTable, columns: list[InferredColumn], other: DatasetRecord, target: str | None
 ) -> tuple[drafts.Draft, list[str]]:
-    """The joined rows, and a note on any classes that are new."""
+    """The joined rows, and notes on any units that were assumed and classes that are new."""
     schema = {each.schema.name: each.schema for each in columns}
     more = contents.load(context.sessions, other).without_blank_rows()
+    its_schema = contents.schema_of(other)
     try:
-        draft = drafts.joined(raw, schema, more, contents.schema_of(other))
-        return draft, _new_classes(raw, more, schema[target]) if target else []
+        draft = drafts.joined(raw, schema, more, its_schema)
+        notes = _assumed_units(draft, its_schema)
+        return draft, notes + (_new_classes(raw, more, schema[target]) if target else [])
     except (DataError, InvalidError) as error:
         raise InvalidError(f"The dataset {quote(other.name)} cannot be appended. {error}") from None
+
+
+def _assumed_units(draft: drafts.Draft, its_schema: Mapping[str, ColumnSchema]) -> list[str]:
+    """A download has no units, so they cannot be required. But 0.3 beside 15% may mean 30%."""
+    return [
+        f"Column {quote(name)} has no unit in the appended rows, which are taken to be in "
+        f"{listing(list(ours.units))} like the others."
+        for name, ours in draft.formats.items()
+        if isinstance(ours, NumberFormat) and ours.units
+        if isinstance(theirs := its_schema[name].format, NumberFormat) and not theirs.units
+    ]
 
 
 def _new_classes(raw: RawTable, more: RawTable, target: ColumnSchema) -> list[str]:

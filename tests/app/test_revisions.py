@@ -188,3 +188,12 @@ def test_a_former_target_is_read_as_at_an_upload(api):
     revision = revise(api, revise(api, parent["id"], drop=[0])["id"], target="y")
 
     assert table(api, revision)["share"].tolist() == [20, 10, 35]
+
+
+@pytest.mark.parametrize(("cells", "is_assumed"), [("0.3,a\n0.45,b", True), ("30%,a\n45%,b", False)])
+def test_an_append_says_when_it_assumes_a_unit(api, cells, is_assumed):
+    parent, more = api.upload("share,y\n15%,a\n20%,b\n"), api.upload(f"share,y\n{cells}\n")
+
+    warnings = revise(api, parent["id"], append=more["id"])["warnings"]
+
+    assert any('taken to be in "%"' in each for each in warnings) == is_assumed
