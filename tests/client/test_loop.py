@@ -41,6 +41,20 @@ def twinctl(api, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def client(api):
+    with Client(str(api.base_url)) as client:
+        yield client
+
+
+@pytest.fixture
+def signs(client, request):
+    """The name of a model of its own, whose classes a spreadsheet would take for formulas."""
+    frame, name = shoppers(60, 0), request.node.name
+    client.train(client.upload(frame.assign(y=frame["y"].map({0: "-", 1: "+"})), name=name), **QUICK)
+    return name
+
+
 def test_both_clients_have_every_call():
     calls = {name for name in dir(Calls) if not name.startswith("_")}
 
@@ -149,3 +163,14 @@ def test_twinctl_passes_on_each_option(twinctl):
 
     assert "No such file" in twinctl("train absent/file.csv", code=1)
     assert "no column" in twinctl("outcomes shoppers later.csv --ids key", code=2)
+
+
+def test_ids_and_labels_with_gaps_are_refused_in_plain_words(client, signs):
+    ids = pd.Series([17, None])
+    with pytest.raises(ApiError, match=r'^"ids\.1": An id is a whole number'):
+        client.predict(signs, shoppers(2, 1), ids=ids)
+    with pytest.raises(ApiError, match=r'^"labels\.1": .* Leave out ids whose outcome is not known'):
+        client.outcomes(signs, [17, 18], ["+", None])
+
+    client.predict(signs, shoppers(1, 1), ids=ids[:1])
+    assert client.outcomes(signs, ["17"], ["+"]).matched == 1
