@@ -6,9 +6,11 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
+from twinserve_client.errors import ApiError
 from twinserve_client.replies import (
     Alias,
     Dataset,
@@ -27,13 +29,24 @@ from twinserve_client.replies import (
     Version,
 )
 from twinserve_client.sending import Call, Sender, given, id_of, json_body, path_of
-from twinserve_client.tables import DataFrame, Table, cells_of, file_of, records_of, rows_of
+from twinserve_client.tables import DataFrame, Table, cells_of, file_of, json_of, list_of, records_of, rows_of
 
 OutputFormat = Literal["csv", "parquet"]
 ExportFormat = Literal["artifact", "onnx"]
 
-_OUTCOMES_AT_ONCE = 4000
-"""With ids of the greatest length, this many fit in a request."""
+_OUTCOME_BYTES = 2**20 - 100
+"""The server's limit on a request, less what surrounds the two lists."""
+
+
+def _part_starts(ids: list[Any], labels: list[Any]) -> list[int]:
+    """Where each request's outcomes start, so that it fits."""
+    starts, total = [0], 0
+    # Lists of unequal length go whole, for the server to refuse before it keeps any.
+    for at, pair in enumerate(zip(ids, labels, strict=True) if len(ids) == len(labels) else ()):
+        total += (size := len(json_of(pair)))
+        if total > _OUTCOME_BYTES:
+            starts, total = [*starts, at], size
+    return starts
 
 
 class Calls(Sender):
@@ -125,7 +138,7 @@ class Calls(Sender):
         else:
             # Only JSON can carry ids.
             listed = records_of(rows) if isinstance(rows, str | os.PathLike | DataFrame) else rows
-            body = query | given({"rows": rows_of(listed), "ids": None if ids is None else list(ids)})
+            body = query | given({"rows": rows_of(listed), "ids": None if ids is None else list_of(ids)})
             sent = json_body(body) | {"params": options}
         return (yield from self._read(Prediction, "POST", "/predict", **sent))
 
@@ -149,7 +162,7 @@ class Calls(Sender):
             "dataset": dataset,
             "probabilities": probabilities,
             "explain": explain or None,
-            "keep": keep,
+            "keep": list_of(keep),
             "format": format,
         }
         job = yield from self._start("/predict/batch", request)
@@ -162,14 +175,17 @@ class Calls(Sender):
 
     def outcomes(self, model: str, ids: Iterable[Any], labels: Iterable[Label]) -> Call[Outcomes]:
         """Give the true labels of rows that were predicted with these `ids`."""
-        ids, labels, counts = list(ids), cells_of(labels), Counter[str]()
-        # Lists of unequal length go whole, for the server to refuse before it keeps any.
-        step = _OUTCOMES_AT_ONCE if len(ids) == len(labels) else len(ids) + len(labels)
-        for start in range(0, len(ids) or 1, step):
-            body = json_body({"ids": ids[start : start + step], "labels": labels[start : start + step]})
-            counts.update(
-                (yield from self._send("POST", path_of("models", model, "outcomes"), **body)).json()
-            )
+        ids, labels, counts = list_of(ids), cells_of(list_of(labels)), Counter[str]()
+        for start, end in pairwise([*_part_starts(ids, labels), len(ids) + len(labels)]):
+            body = json_body({"ids": ids[start:end], "labels": labels[start:end]})
+            try:
+                reply = yield from self._send("POST", path_of("models", model, "outcomes"), **body)
+            except ApiError as error:
+                if not start:
+                    raise
+                place = f"The first {start:,} outcomes were kept. Counting from the next:"
+                raise ApiError(error.status, f"{place} {error.detail}") from None
+            counts.update(reply.json())
         return Outcomes.model_validate(counts)
 
     def performance(self, model: str) -> Call[list[Performance]]:
@@ -204,7 +220,7 @@ class Calls(Sender):
         **request: Any,
     ) -> Call[Evaluation]:
         """Measure versions on a labelled dataset, and compare each with the first."""
-        request |= {"models": [models] if isinstance(models, str) else models, "dataset": dataset}
+        request |= {"models": list_of(models), "dataset": dataset}
         return Evaluation.model_validate((yield from self._result("/evaluate", request, timeout)))
 
     def study(
@@ -223,7 +239,7 @@ class Calls(Sender):
     def start_study(
         self, /, datasets: Iterable[Dataset | str], algorithms: Sequence[str], **request: Any
     ) -> Call[Job]:
-        request |= {"datasets": list(map(id_of, datasets)), "algorithms": algorithms}
+        request |= {"datasets": list(map(id_of, list_of(datasets))), "algorithms": list_of(algorithms)}
         return (yield from self._start("/studies", request))
 
     def model(self, ref: str) -> Call[Version]:

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol, cast, runtime_checkable
 
+from pydantic import BaseModel
+
 
 @runtime_checkable
 class DataFrame(Protocol):
@@ -58,6 +60,13 @@ def records_of(table: Table) -> list[dict[str, Any]]:
             return list(csv.DictReader(file, delimiter=separator, strict=True))
     except (UnicodeDecodeError, csv.Error) as error:
         raise OSError(f"Rows with ids need a CSV file in UTF-8, and {table} is not one: {error}") from None
+
+
+def list_of(values: Any) -> list[Any]:
+    """One value may come bare. A text is one value, and not its letters."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str | BaseModel) else [values]
+    )
 
 
 def cells_of(cells: Iterable[Any]) -> list[Any]:

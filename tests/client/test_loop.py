@@ -3,6 +3,8 @@
 import asyncio
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -174,3 +176,20 @@ def test_ids_and_labels_with_gaps_are_refused_in_plain_words(client, signs):
 
     client.predict(signs, shoppers(1, 1), ids=ids[:1])
     assert client.outcomes(signs, ["17"], ["+"]).matched == 1
+
+
+def test_a_bare_id_is_one_id(client, signs):
+    with pytest.raises(ApiError, match="3 rows and 1 ids"):
+        client.predict(signs, shoppers(3, 1), ids="abc")
+
+    client.predict(signs, shoppers(1, 1).iloc[0], ids="order-17")
+    assert client.outcomes(signs, "order-17", "+").matched == 1
+
+
+def test_outcomes_go_in_parts_that_fit_and_a_refusal_says_what_was_kept(client, signs):
+    ids = [f"{'客' * 190}{at}" for at in range(1000)]
+    assert client.outcomes(signs, ids, ["+"] * 1000).unknown == 1000
+
+    with pytest.raises(ApiError, match="outcomes were kept") as refusal:
+        client.outcomes(signs, ids, ["+"] * 999 + ["maybe"])
+    assert sum(map(int, re.findall(r"\d+", refusal.value.detail))) == 999
