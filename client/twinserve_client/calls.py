@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
-from twinserve_client.errors import ApiError
+from twinserve_client.errors import ApiError, TwinserveError
 from twinserve_client.replies import (
     Alias,
     Dataset,
@@ -137,6 +137,11 @@ class Calls(Sender):
             }
         else:
             # Only JSON can carry ids.
+            if options and ids is not None:
+                raise TwinserveError(
+                    f"Rows with ids are not sent as a file, so {', '.join(options)} cannot apply. Leave "
+                    "that out, or upload the file and use its download, which needs no options."
+                )
             listed = records_of(rows) if isinstance(rows, str | os.PathLike | DataFrame) else rows
             body = query | given({"rows": rows_of(listed), "ids": None if ids is None else list_of(ids)})
             sent = json_body(body) | {"params": options}

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 from importlib.util import find_spec
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import Any, Protocol, cast, runtime_checkable
 
 from pydantic import BaseModel
+
+_FORMULA_GUARD = re.compile(r"^'(?='*(?:\s*[-+=@]|[\t\r]))")
+"""The apostrophe that the server's CSV files have before text that a spreadsheet would run."""
 
 
 @runtime_checkable
@@ -57,7 +61,16 @@ def records_of(table: Table) -> list[dict[str, Any]]:
         with Path(table).open(newline="", encoding="utf-8-sig") as file:
             separator = max(",;\t|", key=file.readline().count)
             file.seek(0)
-            return list(csv.DictReader(file, delimiter=separator, strict=True))
+            lines, records = csv.reader(file, delimiter=separator, strict=True), []
+            rows = ([_FORMULA_GUARD.sub("", cell) for cell in row] for row in lines if row)
+            names = next(rows, [])
+            for row in rows:
+                if len(row) != len(names):
+                    raise csv.Error(
+                        f"Line {lines.line_num} has {len(row)} values, and the first has {len(names)}."
+                    )
+                records.append(dict(zip(names, row, strict=True)))
+            return records
     except (UnicodeDecodeError, csv.Error) as error:
         raise OSError(f"Rows with ids need a CSV file in UTF-8, and {table} is not one: {error}") from None
 

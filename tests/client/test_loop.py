@@ -38,7 +38,7 @@ def twinctl(api, tmp_path, monkeypatch):
     def run(line, code=0):
         result = CliRunner().invoke(cli, [*line.split(), "--url", str(api.base_url)], catch_exceptions=False)
         assert result.exit_code == code, result.output
-        return json.loads(result.stdout) if "--json" in line else result.output
+        return json.loads(result.stdout) if "--json" in line and not code else result.output
 
     return run
 
@@ -193,3 +193,19 @@ def test_outcomes_go_in_parts_that_fit_and_a_refusal_says_what_was_kept(client, 
     with pytest.raises(ApiError, match="outcomes were kept") as refusal:
         client.outcomes(signs, ids, ["+"] * 999 + ["maybe"])
     assert sum(map(int, re.findall(r"\d+", refusal.value.detail))) == 999
+
+
+def test_a_file_with_ids_is_read_as_the_server_would_or_refused(twinctl, signs):
+    twinctl(f"download {signs} -o rows.csv")
+    twinctl(f"predict {signs} rows.csv --ids id --json")
+    with Path("rows.csv").open("a") as file:
+        file.write("99,1,a,s,?\n")
+    assert twinctl(f"outcomes {signs} rows.csv --ids id --json") == {
+        "matched": 60,
+        "duplicate": 0,
+        "unknown": 0,
+    }
+
+    assert "day_first" in twinctl(f"predict {signs} rows.csv --ids id --json --read day_first=true", code=1)
+    Path("rows.csv").write_text("id,spent,plan,shop\n1,2,5,a,s\n")
+    assert "Line 2 has 5 values" in twinctl(f"predict {signs} rows.csv --ids id --json", code=1)

@@ -75,7 +75,9 @@ def outcomes(
     """Send the true labels of rows that were predicted. Rows that have none yet are passed over."""
     with connect(url) as client:
         labels = _column(file, target or client.model(model).dataset.target)
-        known = [(id, label) for id, label in zip(_column(file, ids), labels, strict=True) if label]
+        known = [
+            pair for pair in zip(_column(file, ids), labels, strict=True) if pair[1].strip() not in ("", "?")
+        ]
         counts = client.outcomes(model, [id for id, _ in known], [label for _, label in known])
     if as_json:
         show_json(counts)
