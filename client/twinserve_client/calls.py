@@ -34,6 +34,8 @@ from twinserve_client.tables import DataFrame, Table, cells_of, file_of, json_of
 OutputFormat = Literal["csv", "parquet"]
 ExportFormat = Literal["artifact", "onnx"]
 
+DEFAULT_SHARE = 0.1
+"""Of a canary: enough requests to learn from, and few enough for a bad version to do little harm."""
 _OUTCOME_BYTES = 2**20 - 100
 """The server's limit on a request, less what surrounds the two lists."""
 
@@ -255,9 +257,21 @@ class Calls(Sender):
         return (yield from self._items(Version, path_of("models", name, "versions") if name else "/models"))
 
     def promote(
-        self, model: str, version: int, alias: str = "live", *, canary: int | None = None, share: float = 0.1
+        self,
+        model: str,
+        version: int,
+        alias: str = "live",
+        *,
+        canary: int | None = None,
+        share: float | None = None,
     ) -> Call[None]:
         """Point an alias at a version, which also rolls back. `canary` answers a `share` of its requests."""
+        if canary is None and share is not None:
+            raise TwinserveError(
+                f"A share needs a canary, or version {version} would answer every request. Give the "
+                "version that serves now, and the new one as the canary."
+            )
+        share = DEFAULT_SHARE if share is None else share
         target = {
             "version": version,
             "canary": None if canary is None else {"version": canary, "share": share},

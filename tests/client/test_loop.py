@@ -209,3 +209,12 @@ def test_a_file_with_ids_is_read_as_the_server_would_or_refused(twinctl, signs):
     assert "day_first" in twinctl(f"predict {signs} rows.csv --ids id --json --read day_first=true", code=1)
     Path("rows.csv").write_text("id,spent,plan,shop\n1,2,5,a,s\n")
     assert "Line 2 has 5 values" in twinctl(f"predict {signs} rows.csv --ids id --json", code=1)
+
+
+def test_a_share_needs_a_canary_which_the_versions_then_show(twinctl, client, signs):
+    client.decide(signs, {"class": "+", "threshold": 0.1})
+
+    assert "needs a canary" in twinctl(f"promote {signs} 2 --share 0.1", code=1)
+    assert client.model(signs).version == 1
+    twinctl(f"promote {signs} 1 --canary 2")
+    assert "Version 2 answers 10%" in twinctl(f"models {signs}")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from twinserve_client.calls import DEFAULT_SHARE
 from twinserve_client.cli.arguments import Json, Promote, Ref, Url
 from twinserve_client.cli.session import connect
 from twinserve_client.cli.terminal import say, show_json, show_new_version, show_versions
@@ -23,7 +24,13 @@ def models(
     """List the models."""
     with connect(url) as client:
         versions = client.models(name)
+        aliases = client.aliases(name) if name and not as_json else []
     (show_json if as_json else show_versions)(versions)
+    for each in aliases:
+        if canary := each.canary:
+            say(
+                f"Version {canary.version} answers {100 * canary.share:g}% of {name}@{each.alias}'s requests."
+            )
 
 
 @commands.command()
@@ -34,13 +41,14 @@ def promote(
     canary: Annotated[
         int | None, typer.Option(help="Another version, to answer a share of the requests.")
     ] = None,
-    share: Annotated[float, typer.Option(help="The canary's.")] = 0.1,
+    share: Annotated[float | None, typer.Option(help=f"The canary's. By default, {DEFAULT_SHARE}.")] = None,
     url: Url = DEFAULT_URL,
     as_json: Json = False,
 ) -> None:
     """Point an alias at a version, to promote it or to roll back."""
     with connect(url) as client:
         client.promote(model, version, alias, canary=canary, share=share)
+    share = DEFAULT_SHARE if share is None else share
     if as_json:
         split = {"canary": {"version": canary, "share": share}} if canary else {}
         typer.echo(json.dumps({"model": model, "alias": alias, "version": version} | split))
