@@ -39,7 +39,7 @@ def read_codes(encoder: Encoder, data: Any, names: list[str]) -> Floats:
 
 def _named_cells(row: Any, names: list[str]) -> dict[str, Any]:
     if hasattr(row, "items"):
-        return {name: frames.plain_cell(cell) for name, cell in row.items()}
+        return {str(name): frames.plain_cell(cell) for name, cell in row.items()}
     if not _is_list(row):
         raise DataError("Each row must be a dict or a list of values. One row needs a list around it.")
     cells = list(map(frames.plain_cell, row))

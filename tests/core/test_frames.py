@@ -151,3 +151,10 @@ def test_of_rows_that_contradict_each_other_the_heavier_win():
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(DataError, match=message):
         quick().fit(np.eye(4), [0, 0, 1, 1], sample_weight=weights)
+
+
+def test_a_column_whose_name_is_a_number_is_found_in_dicts_too():
+    frame = pd.DataFrame({"plan": ["a", "b"] * 20, 2024: np.linspace(-1, 1, 40) ** 3})
+    model = CWTELM(layer="linear").fit(frame, frame[2024] > 0)
+
+    assert np.allclose(model.predict_proba(frame.to_dict("records")), model.predict_proba(frame))
