@@ -62,7 +62,11 @@ def card_of(
         libraries=_LIBRARIES,
         importance=trained.importance,
         curves=trained.curves,
-        baseline=Baseline.of(
-            fitted.model.encoder, examples.features, len(np.unique(examples.supervision.units))
-        ),
+        baseline=Baseline.of(fitted.model.encoder, examples.features, _independent_rows(examples)),
     )
+
+
+def _independent_rows(examples: Examples) -> int | None:
+    """None if the rows are as good as independent, as they are with a few copies among them."""
+    units = len(np.unique(examples.supervision.units))
+    return units if units < 0.95 * len(examples.labels) else None
