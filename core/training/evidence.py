@@ -83,9 +83,15 @@ class Evidence:
             name, figure, baseline = "balanced_accuracy", metrics.balanced_accuracy, 1 / len(model.classes)
         else:
             name, figure, baseline = "accuracy", metrics.accuracy, metrics.baseline_accuracy or 0
-        if metrics.intervals[name][0] > baseline:
+        # An interval by time allows for the future, where the baseline will move too.
+        measured = (
+            metrics
+            if self.held_out.periods is None
+            else replace(self, held_out=replace(self.held_out, periods=None)).metrics(model)
+        )
+        if measured.intervals[name][0] > baseline:
             return None
-        ranks = metrics.intervals.get("roc_auc", (0, 0))[0] > 0.5
+        ranks = measured.intervals.get("roc_auc", (0, 0))[0] > 0.5
         return (
             f"The model does no better than the baseline, as far as these rows can tell: its "
             f"{name.replace('_', ' ')} is {figure:.1%}, and that of {always} is {baseline:.1%}."
