@@ -34,6 +34,10 @@ _NEARLY_ALL = 0.9
 _LEAST_GAIN = 0.22
 """The share of rows with near-copies, times how much more alike their labels are. At this, remembering the
 rows would add about five points to an AUC."""
+_LEAST_MIXED_GAIN = 0.3
+"""Where the near-copies' labels often differ, remembering them is worth less."""
+_CLOSE, _LEAST_CLOSE_COLUMNS = 0.25, 3
+"""A gap, and the columns that must have less. Rows that share only one or two share a category, no more."""
 _EXACT, _LEAST_EXACT_GAIN = 0.95, 0.16
 """Labels so alike are rare in ordinary tables, which leaves room for the error of a sample of probes."""
 _LARGEST_GROUP = 2 * _NEIGHBOURS
@@ -51,6 +55,8 @@ def find(features: Sequence[Ranked], labels: Ranked, rows: Ints) -> Ints | None:
         nearest = block[space.distances(probes, block).argmin(axis=1)]
         gaps = np.array([each.gaps(probes, nearest).mean() for each in columns])
         space = _Space(columns, (1 / (gaps + _LEAST_GAP) - 1 / (1 + _LEAST_GAP)).clip(min=1e-3))
+    if (gaps < _CLOSE).sum() < _LEAST_CLOSE_COLUMNS:
+        return None
 
     distances, count = space.distances(probes, block), min(_NEIGHBOURS, len(block) // 5)
     nearest = distances.argpartition(count, axis=1)[:, :count]
@@ -107,7 +113,7 @@ def _radius(distances: Floats, likeness: Floats) -> float | None:
     if (has_copies := rises.max(axis=1) > _JUMP).sum() < _LEAST_PROBES:
         return None
     # Ordinary tables have some close rows with similar labels. Near-copies are either the rule, or exact.
-    least_gain = _LEAST_GAIN
+    least_gain = _LEAST_GAIN if likeness[has_copies, 0].mean() >= _NEARLY_ALL else _LEAST_MIXED_GAIN
     if max(has_copies.mean(), likeness[has_copies, 0].mean()) < _NEARLY_ALL:
         # A subject's rows are near each other, and the first stranger is far, even by the table's own scale.
         stranger = distances[np.arange(len(rises)), rises.argmax(axis=1) + 1]

@@ -12,8 +12,8 @@ import numpy as np
 from core.arrays import Ints
 from core.evaluation.ranked import Ranked
 
-_LEAST_VALUES = 20
-"""With fewer, the next rows will have the same ones."""
+_LEAST_VALUES, _MANY_VALUES = 10, 20
+"""Under the first, the next rows will have the same ones. Under the second, the case must be plain."""
 _LEAST_REPEATS = 0.1
 """As a share of the rows. Fewer could not move a figure by much."""
 _LEAST_PAIRS = 30
@@ -21,10 +21,12 @@ _SAMPLE_ROWS, _PAIRS = 50_000, 2000
 """The pairs give a likeness within about 0.03."""
 _MOST_CANDIDATES, _MOST_COLUMNS = 20, 100
 """They bound the work on a wide table."""
-_LEAST_LIKENESS = 0.95
+_LEAST_LIKENESS, _PLAIN_LIKENESS = 0.95, 1.6
 """Of the label plus the mean of the other columns, where each is 1 for rows that always agree."""
 _LEAST_SHARED = 0.9
 """In columns. If the rows share less than one, the value predicts the label as any good category does."""
+_TELLING_COLUMNS = 10
+"""Half as many shared columns mark a subject, however many others change from row to row."""
 _SMALLEST_GAP = 0.25
 """Among strangers. Where even they agree, the agreement of others says little."""
 
@@ -51,8 +53,10 @@ def find(
     for name in sorted(pairs, key=lambda name: -of_label[name])[:_MOST_CANDIDATES]:
         others = [column for other, column in features.items() if other != name][:_MOST_COLUMNS]
         candidate, of_others = candidates[name], pairs[name].likeness(others)
-        is_shared = of_others * len(others) >= _LEAST_SHARED or candidate.is_called_id
-        if others and is_shared and (likeness := of_label[name] + of_others) >= _LEAST_LIKENESS:
+        shared, is_many = of_others * len(others), len(candidate.column.counts) >= _MANY_VALUES
+        likeness = of_label[name] + max(of_others, min(shared / _TELLING_COLUMNS, 0.5))
+        is_alike = likeness >= (_LEAST_LIKENESS if is_many else _PLAIN_LIKENESS)
+        if others and is_alike and (shared >= _LEAST_SHARED or candidate.is_called_id):
             marks.append((candidate.is_name, likeness, name))
     return max(marks)[2] if marks else None
 
@@ -82,7 +86,7 @@ def _pairs(candidate: Candidate, rows: Ints) -> _Pairs | None:
     neighbours = np.array([ordered[:-1], ordered[1:]])
     is_sharing = np.diff(indices[ordered]) == 0
     # A value that very many rows have, such as a gap or a zero, marks no subject.
-    is_rare = candidate.column.counts[indices[ordered[1:]]] <= len(indices) / _LEAST_VALUES * 2
+    is_rare = candidate.column.counts[indices[ordered[1:]]] <= len(indices) / _MANY_VALUES * 3
     sharing = neighbours[:, is_sharing & is_rare]
     if sharing.shape[1] < max(_LEAST_PAIRS, _LEAST_REPEATS * len(sample) ** 2 / len(rows)):
         return None

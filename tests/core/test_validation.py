@@ -256,3 +256,13 @@ def test_a_category_of_many_values_shows_chance_on_random_labels():
 def test_groups_too_few_to_split_twice_are_refused_before_any_fit():
     with pytest.raises(DataError, match="too few rows or groups"):
         pipeline.check([ELM()], examples(subjects(100, 1).assign(who=np.arange(100) % 2), group="who"))
+
+
+def test_a_dozen_subjects_are_groups_and_so_are_many_among_changing_columns():
+    few, wide = (
+        subjects(12, 40).assign(who=lambda each: "s" + each["who"].astype(str)),
+        subjects(200, 5, 0, 60),
+    )
+
+    assert examples(few).validation.column == "who"
+    assert share_parted(examples(wide.drop(columns="who")), wide["who"]) == 0
