@@ -12,7 +12,6 @@ import orjson
 from sqlalchemy import select
 
 from app.outcomes import store
-from app.outcomes.labels import ClassFinder
 from app.outcomes.schemas import DayPerformance, Performance
 from app.outcomes.tables import OutcomeRecord, PredictionRecord
 from app.registry import service as registry
@@ -20,6 +19,7 @@ from app.registry.tables import VersionRecord
 from app.runtime.offload import Context
 from core.evaluation.held_out import HeldOut
 from core.evaluation.metrics import Metrics, measure
+from core.tables.classes import ClassFinder
 from core.tables.labels import Label
 
 

@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 
 from app.errors import InvalidError
 from app.outcomes import store
-from app.outcomes.labels import ClassFinder, text_of
 from app.outcomes.log import FLUSH_SECONDS, PredictionLog
 from app.outcomes.schemas import Outcomes, Receipt
 from app.outcomes.tables import OutcomeRecord, PredictionRecord
@@ -18,6 +17,7 @@ from app.registry.tables import VersionRecord
 from app.runtime.transactions import Transactions
 from app.settings import Settings
 from core.errors import unknown
+from core.tables.classes import ClassFinder, text_of
 
 
 async def receive(

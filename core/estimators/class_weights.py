@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats
 from core.errors import ParameterError, unknown
-from core.tables.cells.categories import loose_key
+from core.tables.classes import ClassFinder, text_of
 
 
 def class_weights(
@@ -17,16 +17,9 @@ def class_weights(
     """What each class's rows are multiplied by. `sizes` holds their total weights before that."""
     if not isinstance(given, Mapping):
         return np.ones(len(classes)) if given is None else sizes.mean() / sizes
-    # JSON can only key an object by text.
-    names = classes.tolist()
-    indices = {
-        key: index for index, name in enumerate(names) for key in (loose_key(str(name)), str(name), name)
-    }
-    weights = np.ones(len(classes))
+    finder, weights = ClassFinder(classes.tolist()), np.ones(len(classes))
     for label, weight in given.items():
-        if label not in indices:
-            raise ParameterError(
-                f'Parameter "class_weight": {unknown("class", str(label), map(str, classes))}'
-            )
-        weights[indices[label]] = weight
+        if (index := finder.index(text_of(label))) is None:
+            raise ParameterError(f'Parameter "class_weight": {unknown("class", str(label), finder.texts)}')
+        weights[index] = weight
     return weights

@@ -16,8 +16,8 @@ from core.evaluation.supervision import Supervision
 from core.evaluation.validation import groups_by
 from core.insights.importance import Fold
 from core.models.model import Model
-from core.tables.cells.categories import loose_key
 from core.tables.cells.tally import Tally
+from core.tables.classes import ClassFinder, text_of
 from core.tables.labels import Label, as_classes
 from core.tables.raw import RawTable
 
@@ -57,7 +57,7 @@ class LabelledRows:
 
 def class_index(label: Label, classes: Sequence[Label]) -> int:
     """Of a class that a user has named."""
-    if (index := int(class_indices(pa.chunked_array([[str(label)]]), classes, strict=False)[0])) < 0:
+    if (index := ClassFinder(classes).index(text_of(label))) is None:
         raise DataError(unknown("class", str(label), map(str, classes)))
     return index
 
@@ -65,12 +65,11 @@ def class_index(label: Label, classes: Sequence[Label]) -> int:
 def class_indices(labels: pa.ChunkedArray, classes: Sequence[Label], *, strict: bool = True) -> Ints:
     """Each label's index among the classes, however it is spelt. −1 for none or, unless `strict`, another."""
     tally = Tally.of(as_classes(labels)[0])
-    names = [str(each) for each in classes]
-    known = {key: index for spell in (loose_key, str) for index, key in enumerate(map(spell, names))}
-    found = [known.get(each, known.get(loose_key(each), -1)) for each in tally.texts]
+    finder = ClassFinder(classes)
+    found = [-1 if index is None else index for index in map(finder.index, tally.texts)]
     if strict and (strange := [text for text, index in zip(tally.texts, found, strict=True) if index < 0]):
         raise DataError(
-            f"It has the label {listing(strange)}, and the model's classes are {listing(names)}. "
+            f"It has the label {listing(strange)}, and the model's classes are {listing(finder.texts)}. "
             f"Train on rows with {quote(strange[0])} too, or drop those rows."
         )
     return np.array([*found, -1])[tally.indices]

@@ -1,4 +1,4 @@
-"""An outcome's label is matched with a class as text, since 1, 1.0 and "1" all come for the same one."""
+"""A user's label is matched with a class as text, since 1, 1.0 and "1" all come for the same one."""
 
 from collections.abc import Iterable
 
