@@ -13,7 +13,7 @@ from app.console.fields import CHOICES, LABELS
 _FOR_PROGRAMS = re.compile(
     r'(?:(?<=\. )|(?<=\? ))(?:[^".]*\b(?:GET|POST|PUT|DELETE) /|Send Authorization|In JSON|With curl)'
     r'[^"]*?(?:\.(?: |$)|$)'
-    r"|,? (?:or|with) null(?: for [a-z ]+)?(?=\.)"
+    r"|,? (?:or|with) null(?: for [a-z ]+)?(?=\.)|, and send it as Authorization[^.]*"
 )
 _ROW = re.compile(
     r"\bRow (?P<row>\d+)(?P<between>.*?) \(line (?P<line>\d+) of the file\)|^Row (?P<unlined>\d+)"

@@ -2,7 +2,7 @@
 
 import { root } from "./api.js";
 import { element } from "./elements.js";
-import { controlsOf } from "./values.js";
+import { controlsOf, isTick } from "./values.js";
 
 export function clearAlert(form) {
   form.querySelector("[role=alert]").replaceChildren();
@@ -21,25 +21,43 @@ function offerType(form, column) {
 }
 
 // A message cuts a long name short.
-const isQuotedAs = (name, quoted) => name === quoted || (quoted.endsWith("…") && Boolean(name?.startsWith(quoted.slice(0, -1))));
+const isQuotedAs = (name, quoted) =>
+  name === quoted || (quoted.endsWith("…") && Boolean(name?.startsWith(quoted.slice(0, -1))));
+
+function textsOf(control) {
+  if (control.options) return [control.selectedOptions[0]?.text];
+  return isTick(control) ? [] : [control.value, ...control.value.split(/[\s,=]+/)];
+}
 
 function faultyIn(form, { message, fields = [] }) {
   const controls = controlsOf(form).filter((each) => each.type !== "hidden");
   const isMeant = (control, [name, column]) =>
     `.${control.name}`.endsWith(`.${name}`) && (column == null || isQuotedAs(control.dataset.key, column));
   const named = controls.filter((control) => fields.some((field) => isMeant(control, field)));
-  const quoted = [...message.matchAll(/"([^"]+)"/g)].map(([, text]) => text);
-  const holdsQuoted = (control) => control.matches("select, input:not([type])") && quoted.some((each) => isQuotedAs(control.value, each));
-  return named.length ? named : controls.filter(holdsQuoted);
+  if (named.length) return named;
+  // Failing a field's name, the first quoted text that some field holds.
+  for (const [, quoted] of message.matchAll(/"([^"]+)"/g)) {
+    const holding = controls.filter((control) => textsOf(control).some((each) => isQuotedAs(each, quoted)));
+    if (holding.length) return holding;
+  }
+  return [];
 }
 
 export function showAlert(form, refusal) {
   const alert = form.querySelector("[role=alert]");
   alert.textContent = refusal.message;
   if ([401, 403].includes(refusal.status) && !form.querySelector("[type=password]")) {
-    alert.append(" ", element("a", { href: `${root}console/key?next=${location.pathname.slice(root.pathname.length)}` }, "Change key"));
+    alert.append(
+      " ",
+      element(
+        "a",
+        { href: `${root}console/key?next=${location.pathname.slice(root.pathname.length)}` },
+        "Change key",
+      ),
+    );
   }
-  for (const [name, column] of refusal.fields ?? []) if (name === "types" && column != null) offerType(form, column);
+  for (const [name, column] of refusal.fields ?? [])
+    if (name === "types" && column != null) offerType(form, column);
   const faulty = faultyIn(form, refusal);
   for (const control of faulty) {
     control.setAttribute("aria-invalid", "true");

@@ -23,11 +23,24 @@ export function call(request, body, { headers = {}, onProgress } = {}) {
   if (isJson) sent.setRequestHeader("Content-Type", "application/json");
   if (onProgress) sent.upload.onprogress = onProgress;
   return new Promise((resolve, reject) => {
-    sent.onerror = () => reject(new Refusal("The server did not answer. Check that it is running, then try again."));
+    sent.onerror = () =>
+      reject(new Refusal("The server did not answer. Check that it is running, then try again."));
     sent.onload = () => {
-      const answer = sent.getResponseHeader("Content-Type")?.includes("json") && sent.response ? JSON.parse(sent.response) : sent.response;
+      const answer =
+        sent.getResponseHeader("Content-Type")?.includes("json") && sent.response
+          ? JSON.parse(sent.response)
+          : sent.response;
       if (sent.status < 300) resolve(answer);
-      else reject(Object.assign(new Refusal(answer.detail ?? `The server answered ${sent.status} ${sent.statusText}.`, answer.fields), { status: sent.status }));
+      else
+        reject(
+          Object.assign(
+            new Refusal(
+              answer.detail ?? `The server answered ${sent.status} ${sent.statusText}.`,
+              answer.fields,
+            ),
+            { status: sent.status },
+          ),
+        );
     };
     sent.send(isJson ? JSON.stringify(body) : body);
   });

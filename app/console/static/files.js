@@ -33,22 +33,28 @@ export function watchDrop(zone) {
     if (stored) stored.value = "";
     if ("atOnce" in input.dataset) input.form.requestSubmit();
   });
-  for (const name of ["dragenter", "dragleave", "drop"]) zone.addEventListener(name, () => zone.classList.toggle("over", name === "dragenter"));
+  for (const name of ["dragenter", "dragleave", "drop"])
+    zone.addEventListener(name, () => zone.classList.toggle("over", name === "dragenter"));
 }
 
 async function sendFile(form, request, options) {
   const file = chosen.get(form);
   if (!file) throw new Refusal("Choose a file first.");
   // A browser will not read a file that has changed since it was chosen.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Refusal(`${file.name} has changed since you chose it. Drop it or choose it again.`);
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Refusal(`${file.name} has changed since you chose it. Drop it or choose it again.`);
+    });
   const body = new FormData();
-  for (const [name, value] of Object.entries(options)) body.append(name, typeof value === "object" ? JSON.stringify(value) : value);
+  for (const [name, value] of Object.entries(options))
+    body.append(name, typeof value === "object" ? JSON.stringify(value) : value);
   body.append("file", file);
   const bar = form.querySelector(".drop progress");
   // With no value, the bar shows that the server is still reading.
-  const onProgress = ({ loaded, total }) => (loaded < total ? (bar.value = loaded / total) : bar.removeAttribute("value"));
+  const onProgress = ({ loaded, total }) =>
+    loaded < total ? (bar.value = loaded / total) : bar.removeAttribute("value");
   bar.hidden = false;
   return call(request, body, { onProgress }).finally(() => (bar.hidden = true));
 }
@@ -57,8 +63,15 @@ async function sendFile(form, request, options) {
 async function withSource(form, { upload, ...values }, purpose, options = {}) {
   const field = storedChoice(form).name;
   if (values[field]) return send(form, values);
-  const stem = chosen.get(form)?.name.replace(/[/\\:@?#%]/g, "-").slice(0, 80);
-  const { id } = await sendFile(form, "POST datasets", { ...upload, ...options, name: `${stem} (${purpose})` });
+  const stem = chosen
+    .get(form)
+    ?.name.replace(/[/\\:@?#%]/g, "-")
+    .slice(0, 80);
+  const { id } = await sendFile(form, "POST datasets", {
+    ...upload,
+    ...options,
+    name: `${stem} (${purpose})`,
+  });
   return send(form, { ...values, [field]: id }).catch(async (refusal) => {
     await call(`DELETE datasets/${id}`);
     throw refusal;

@@ -7,7 +7,8 @@ import { valuesOf } from "./values.js";
 // An action returns this to stay on the page.
 export const STAY = Symbol();
 
-export const send = (form, values) => call(form.getAttribute("data-call"), Object.keys(values).length ? values : null);
+export const send = (form, values) =>
+  call(form.getAttribute("data-call"), Object.keys(values).length ? values : null);
 
 function goOn(form, reply) {
   const then = form.getAttribute("data-then");

@@ -13,7 +13,10 @@ import { labelCells } from "./tables.js";
 import * as threshold from "./threshold.js";
 import * as training from "./training.js";
 
-const actions = Object.assign({}, ...[access, files, predict, rollout, studies, suspects, threshold, training].map((each) => each.actions));
+const actions = Object.assign(
+  {},
+  ...[access, files, predict, rollout, studies, suspects, threshold, training].map((each) => each.actions),
+);
 
 const behaviours = {
   "form[data-call]": (form) => connect(form, actions[form.getAttribute("data-action")]),

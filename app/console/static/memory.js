@@ -2,7 +2,8 @@
 
 import { controlsOf, isChanged, isTick } from "./values.js";
 
-const keyOf = (control) => JSON.stringify([control.name, control.dataset.key, isTick(control) && control.value]);
+const keyOf = (control) =>
+  JSON.stringify([control.name, control.dataset.key, isTick(control) && control.value]);
 
 export function remember(form, place) {
   const kept = new Map(history.state?.[place]);
@@ -13,7 +14,13 @@ export function remember(form, place) {
   document.addEventListener("change", ({ target }) => {
     if (target.form !== form) return;
     const changed = controlsOf(form).filter((each) => each.name && isChanged(each));
-    history.replaceState({ ...history.state, [place]: changed.map((each) => [keyOf(each), isTick(each) ? each.checked : each.value]) }, "");
+    history.replaceState(
+      {
+        ...history.state,
+        [place]: changed.map((each) => [keyOf(each), isTick(each) ? each.checked : each.value]),
+      },
+      "",
+    );
   });
 }
 

@@ -9,13 +9,25 @@ const MOST_SHOWN = 8;
 function rowOf(form) {
   // 8.500 stays text, for the model to judge: its training file may have meant 8500.
   const cell = ({ value, dataset }) =>
-    value.trim() === "" ? null : dataset.type === "number" && isFinite(value) && !/\.\d\d0$/.test(value) ? Number(value) : value;
-  return Object.fromEntries([...form.querySelectorAll("[data-key]")].map((input) => [input.dataset.key, cell(input)]));
+    value.trim() === ""
+      ? null
+      : dataset.type === "number" && isFinite(value) && !/\.\d\d0$/.test(value)
+        ? Number(value)
+        : value;
+  return Object.fromEntries(
+    [...form.querySelectorAll("[data-key]")].map((input) => [input.dataset.key, cell(input)]),
+  );
 }
 
 function bars(rows) {
   const line = ([name, bar, text]) =>
-    element("tr", {}, element("th", {}, name), element("td", { className: "bar" }, element("progress", bar)), element("td", { className: "number" }, text));
+    element(
+      "tr",
+      {},
+      element("th", {}, name),
+      element("td", { className: "bar" }, element("progress", bar)),
+      element("td", { className: "number" }, text),
+    );
   return element("table", {}, element("tbody", {}, ...rows.slice(0, MOST_SHOWN).map(line)));
 }
 
@@ -26,32 +38,58 @@ function reasons(label, { baseline, contributions }) {
     largest.push([`The other ${rest.length} columns`, rest.reduce((sum, [, share]) => sum + share, 0)]);
   }
   const max = Math.max(Math.abs(largest[0][1]), 0.01);
-  const points = (share) => (100 * share).toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+  const points = (share) =>
+    (100 * share).toLocaleString("en", {
+      signDisplay: "exceptZero",
+      minimumFractionDigits: 1,
+      maximumFractionDigits: 1,
+    });
   return [
     element("h3", {}, "Reasons"),
-    element("p", { className: "quiet" }, `A typical row has a ${percent(baseline)} chance of ${label}. Each column adds or takes away these points.`),
-    bars(largest.map(([name, share]) => [name, { max, value: Math.abs(share), className: share < 0 ? "against" : "" }, points(share)])),
+    element(
+      "p",
+      { className: "quiet" },
+      `A typical row has a ${percent(baseline)} chance of “${label}”. Each column adds or takes away these points.`,
+    ),
+    bars(
+      largest.map(([name, share]) => [
+        name,
+        { max, value: Math.abs(share), className: share < 0 ? "against" : "" },
+        points(share),
+      ]),
+    ),
   ];
 }
 
-function shown({ version, predictions: [label], classes, probabilities: [chances], explanations, warnings = [] }, rule) {
+function shown(
+  { version, predictions: [label], classes, probabilities: [chances], explanations, warnings = [] },
+  rule,
+) {
   const likeliest = classes.map((each, place) => [each, chances[place]]).sort((a, b) => b[1] - a[1]);
   const notice = (text, tone = "") => element("p", { className: `notice ${tone}` }, text);
   return [
     element("p", { className: "verdict" }, "Prediction: ", element("strong", {}, String(label))),
     element("p", { className: "quiet" }, `From version ${version}.`),
-    ...(likeliest[0][0] === label ? [] : [notice(`${likeliest[0][0]} is likelier. ${rule}`)]),
-    ...warnings.map(({ column, problem }) => notice(`${column ? `Column “${column}”` : "This row"}: ${problem}. Trust the answer less.`, "warn")),
+    ...(likeliest[0][0] === label ? [] : [notice(`“${likeliest[0][0]}” is likelier. ${rule}`)]),
+    ...warnings.map(({ column, problem }) =>
+      notice(`${column ? `Column “${column}”` : "This row"}: ${problem}. Trust the answer less.`, "warn"),
+    ),
     bars(likeliest.map(([each, chance]) => [String(each), { value: chance }, percent(chance)])),
     ...(explanations ? reasons(label, explanations[0]) : []),
   ];
 }
 
 function showCalls(form) {
-  const [text, row, { model, keyed }] = [JSON.stringify, rowOf(form), document.getElementById("calls").dataset];
+  const [text, row, { model, keyed }] = [
+    JSON.stringify,
+    rowOf(form),
+    document.getElementById("calls").dataset,
+  ];
   const body = text({ model, rows: [row] }).replaceAll("'", "'\\''");
   const key = keyed ? ' -H "Authorization: Bearer $TWINSERVE_API_KEY"' : "";
-  const cells = Object.entries(row).map(([name, value]) => `${text(name)}: ${value === null ? "None" : text(value)}`);
+  const cells = Object.entries(row).map(
+    ([name, value]) => `${text(name)}: ${value === null ? "None" : text(value)}`,
+  );
   document.getElementById("curl").textContent = `curl ${root}predict${key} --json '${body}'`;
   document.getElementById("python").textContent = [
     "from twinserve_client import Client\n",

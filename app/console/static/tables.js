@@ -2,5 +2,6 @@
 
 export function labelCells(table) {
   const headings = [...table.tHead.rows[0].cells].map((each) => each.textContent);
-  for (const cell of table.querySelectorAll("td")) if (cell.innerHTML.trim()) cell.dataset.label = headings[cell.cellIndex];
+  for (const cell of table.querySelectorAll("td"))
+    if (cell.innerHTML.trim()) cell.dataset.label = headings[cell.cellIndex];
 }

@@ -17,7 +17,8 @@ export function watchThreshold(slider) {
     }
     slider.ariaValueText = percent(point.threshold);
   };
-  const copy = () => (amount.value = Math.min(Number((100 * points[slider.value][aim.value]).toPrecision(4)), 99.99));
+  const copy = () =>
+    (amount.value = Math.min(Number((100 * points[slider.value][aim.value]).toPrecision(4)), 99.99));
   slider.addEventListener("input", () => (mark(), copy()));
   aim.addEventListener("change", copy);
   amount.addEventListener("input", () => {

@@ -6,10 +6,16 @@ import { send } from "./forms.js";
 import { controlsOf, isChanged, listIn, valuesOf } from "./values.js";
 
 function requestOf({ params: lines = "", ...values }) {
-  const request = { ...values, exclude: values.exclude?.filter((each) => each !== values.target), params: {}, grid: {} };
+  const request = {
+    ...values,
+    exclude: values.exclude?.filter((each) => each !== values.target),
+    params: {},
+    grid: {},
+  };
   for (const line of lines.split("\n").filter((each) => each.trim())) {
     const [, name, text] = line.match(/^\s*(\w+)\s*=\s*(\S.*)$/) ?? [];
-    if (!name) throw new Refusal(`Write "${line}" as a name, = and its values, such as C = 0.5, 2.`, [["params"]]);
+    if (!name)
+      throw new Refusal(`Write "${line}" as a name, = and its values, such as C = 0.5, 2.`, [["params"]]);
     const tried = listIn(text, "params");
     if (tried.length > 1) request.grid[name] = tried;
     else request.params[name] = tried[0];
@@ -20,7 +26,9 @@ function requestOf({ params: lines = "", ...values }) {
 // The check reads the whole dataset, so only one is under way at a time.
 function keepPlanned(form) {
   const plan = document.getElementById("plan");
-  const known = new Set([...document.querySelectorAll("#dataset-warnings p")].map((each) => each.textContent));
+  const known = new Set(
+    [...document.querySelectorAll("#dataset-warnings p")].map((each) => each.textContent),
+  );
   let [isChecking, isStale, checked] = [false, false, ""];
   return async function check() {
     if ((isStale = isChecking)) return;
@@ -44,7 +52,9 @@ function keepPlanned(form) {
 function keepNamed(form) {
   const [target, model] = ["target", "model"].map((name) => form.querySelector(`[name=${name}]`));
   const named = (column) =>
-    column && column !== (model.dataset.predicts ?? column) ? `${model.defaultValue.slice(0, 59)} ${column.slice(0, 40)}`.replace(/[/\\:@?#%]/g, "-") : model.defaultValue;
+    column && column !== (model.dataset.predicts ?? column)
+      ? `${model.defaultValue.slice(0, 59)} ${column.slice(0, 40)}`.replace(/[/\\:@?#%]/g, "-")
+      : model.defaultValue;
   let suggested = isChanged(model) ? named(target.value) : model.value;
   const rename = () => {
     if (model.value === suggested) model.value = named(target.value);
@@ -69,7 +79,8 @@ export function watchColumns(form) {
 
 export const actions = {
   train(form, values) {
-    if (document.querySelector("#columns.changed")) throw new Refusal("You have changed a type or the target below. Save the columns first, or undo that.");
+    if (document.querySelector("#columns.changed"))
+      throw new Refusal("You have changed a type or the target below. Save the columns first, or undo that.");
     return send(form, requestOf(values));
   },
 };
