@@ -73,8 +73,12 @@ class Calls(Sender):
         append: Dataset | str | None = None,
         types: Mapping[str, str] | None = None,
         target: str | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Call[Dataset]:
-        """Make a new dataset under the same name. `labels` and `drop` go by the suspects' `row`."""
+        """Make a new dataset under the same name. `labels` and `drop` go by the suspects' `row`.
+
+        With `options`, the uploaded file is read again by them.
+        """
         # A retry by name would apply the rows' numbers to the revision that a lost reply told of.
         parent = (yield from self.dataset(dataset)) if isinstance(dataset, str) else dataset
         by_row = {} if labels is None else dict(labels.items())
@@ -84,6 +88,7 @@ class Calls(Sender):
             "append": append,
             "types": types,
             "target": target,
+            "options": options,
         }
         path = path_of("datasets", parent, "revisions")
         return (yield from self._read(Dataset, "POST", path, **json_body(given(changes))))

@@ -128,3 +128,11 @@ def test_twinctl_trains_scores_promotes_and_fails_loudly(api, tmp_path):
     assert json.loads(twinctl("models", "ctl", "--json").stdout)[0]["aliases"] == ["live", "staging"]
     failed = twinctl("predict", "ctl", DATA / "iris.csv")
     assert (failed.returncode, 'needs the column "spent"' in failed.stderr) == (1, True)
+
+
+def test_a_revision_reads_the_file_again_by_new_options(api, tmp_path):
+    (file := tmp_path / "commas.csv").write_text("a;y\n1.500;x\n2.250;y\n3.125;x\n")
+    with Client(str(api.base_url)) as client:
+        again = client.revise(client.upload(file, decimal=","), options={"decimal": "."})
+
+    assert api.get(f"/datasets/{again.id}").json()["columns"][0]["max"] == 3.125

@@ -48,14 +48,24 @@ def revise(
     url: Url = DEFAULT_URL,
     as_json: Json = False,
 ) -> None:
-    """Make a new dataset under the same name, with other labels, rows, types or target."""
+    """Make a new dataset under the same name, with other labels, rows, types or target.
+
+    --read is for the file to append. With none, the dataset's own file is read again.
+    """
     labels = {row: text or None for row, text in texts(label).items()}
     with connect(url) as client:
         # It is found first, since the file to append may have the same name.
         parent = client.dataset(dataset)
         more = stored(client, append, pairs(read)) if append else None
+        options = None if append else pairs(read) or None
         revision = client.revise(
-            parent, labels=labels, drop=drop or (), append=more, types=texts(types), target=target
+            parent,
+            labels=labels,
+            drop=drop or (),
+            append=more,
+            types=texts(types),
+            target=target,
+            options=options,
         )
     warn(revision.warnings)
     _show_dataset(revision, as_json=as_json)
