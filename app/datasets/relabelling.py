@@ -17,7 +17,7 @@ from app.storage import blobs
 from app.storage.database import Sessions
 from core.arrays import Mask
 from core.errors import listing, quote
-from core.tables.cells.categories import loose_key
+from core.tables.classes import ClassFinder
 from core.tables.labels import Label, as_classes, labels_by_schema
 from core.tables.raw import RawTable, as_text
 from core.tables.schema import ColumnSchema
@@ -90,12 +90,11 @@ def classes_of(raw: RawTable, column: ColumnSchema) -> pa.ChunkedArray:
 def like(labels: pa.ChunkedArray, given: Iterable[Label | None]) -> list[Any]:
     """Each as the class that it spells, or else as a new one of the same type. None if it cannot be one."""
     classes = labels.unique().drop_null().to_pylist()
-    exact = {as_text(each): each for each in classes}
-    loose = {loose_key(text): each for text, each in exact.items()}
+    finder = ClassFinder(classes)
 
     def one(text: str) -> Any:
-        if (known := exact.get(text, loose.get(loose_key(text)))) is not None:
-            return known
+        if (known := finder.index(text)) is not None:
+            return classes[known]
         with suppress(pa.ArrowInvalid):
             label = pa.scalar(text).cast(labels.type).as_py()
             return label if text and (not isinstance(label, float) or np.isfinite(label)) else None
