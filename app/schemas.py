@@ -14,6 +14,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 LONGEST_NAME = 100
 RESERVED = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff/\\:@?#%]")
 """Characters that would break a URL or a model reference."""
+_TYPE_NAME = re.compile(r"(constrained-)?(bool|int|float|str)|(literal|list|dict)\[.*\]")
 
 
 def check_name(name: str) -> str:
@@ -38,7 +39,15 @@ def validated(model: type[Parsed], given: Any) -> Parsed:
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     """pydantic's findings, as sentences."""
-    return " ".join(map(_describe, faults[:5]))
+    by_field: dict[tuple[Any, ...], Mapping[str, Any]] = {}
+    for fault in faults[:50]:
+        # A field that takes several types has a finding for each, under the type's name.
+        is_member = len(fault["loc"]) > 2 and _TYPE_NAME.fullmatch(str(fault["loc"][-1]))
+        loc = tuple(fault["loc"][:-1] if is_member else fault["loc"])
+        first = by_field.setdefault(loc, {**fault, "loc": loc})
+        if is_member and (other := fault["msg"].removeprefix("Input should be ")) not in first["msg"]:
+            by_field[loc] = {**first, "msg": f"{first['msg']}, or {other}"}
+    return " ".join(map(_describe, list(by_field.values())[:5]))
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

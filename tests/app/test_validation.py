@@ -103,7 +103,7 @@ def test_a_study_splits_as_training_does(with_visits):
     ("request_", "status", "cause"),
     [
         ({"group": "whoo"}, 422, 'Did you mean "who"'),
-        ({"group": True}, 422, '"group'),
+        ({"group": True}, 422, r'^"group" cannot be "True". Input should be a valid string, or False\.$'),
         ({"group": "y"}, 422, "different columns"),
         ({"time": "who"}, 422, "must be a date or a number"),
         ({"weight": "who"}, 422, "column of numbers"),
