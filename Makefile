@@ -31,7 +31,8 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Set PYTHON to a Python from 3.11 to 3.14.")'
 	$(PYTHON) -m venv .venv
 
-# Most of the libraries' modules are never imported, and their bytecode would take over 80 MB.
+# Two thirds of the libraries' bytecode is never used, so Python writes it as it imports, and must be let to.
+unexport PYTHONDONTWRITEBYTECODE
 .venv/service: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) . --no-compile
 	@touch $@
