@@ -13,13 +13,15 @@ def fresh_api(tmp_path):
         yield service.serve()
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     skip_unless(chromium, "Chromium is not installed")
     with sync_playwright() as playwright:
-        yield (
-            playwright.chromium.launch(executable_path=chromium)
-            .new_context(ignore_https_errors=True)
-            .new_page()
-        )
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(ignore_https_errors=True, reduced_motion="reduce") as context:
+        yield context.new_page()
