@@ -14,6 +14,9 @@ Fingerprints = NDArray[np.uint64]
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 """2⁶⁴/φ, as in Knuth's multiplicative hashing."""
+_MOST_BY_CHANCE = 0.02
+"""As a share of the rows. More would move the figures, whatever its cause."""
+_DEVIATIONS = 3
 
 
 def fingerprints(encoder: Encoder, raw: RawTable) -> Fingerprints:
@@ -37,7 +40,11 @@ def fingerprints(encoder: Encoder, raw: RawTable) -> Fingerprints:
 
 
 def warning(trained_on: Fingerprints, encoder: Encoder, raw: RawTable) -> list[str]:
-    if not (shared := np.count_nonzero(np.isin(fingerprints(encoder, raw), trained_on))):
+    """Empty for a few rows that repeat training rows no more often than those repeat each other."""
+    shared = np.count_nonzero(np.isin(fingerprints(encoder, raw), trained_on))
+    counts = np.unique(trained_on, return_counts=True)[1]
+    by_chance = raw.rows * min(counts[counts > 1].sum() / len(trained_on), _MOST_BY_CHANCE)
+    if shared <= by_chance + _DEVIATIONS * by_chance**0.5:
         return []
     return [
         f"The dataset shares rows with the training data: {shared:,} of its {raw.rows:,} have the same "

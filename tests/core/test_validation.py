@@ -10,9 +10,12 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from core import CWTELM, ELM, FCWTELM
+from core.encoding.encoder import Encoder
 from core.errors import DataError
 from core.evaluation.splitters import Forward, GroupFolds, StratifiedFolds
 from core.evaluation.validation import Roles
+from core.insights import overlap
+from core.tables.raw import RawTable
 from core.training import pipeline
 from core.training.examples import examples_of
 from core.training.grid import GridSearch
@@ -266,3 +269,15 @@ def test_a_dozen_subjects_are_groups_and_so_are_many_among_changing_columns():
 
     assert examples(few).validation.column == "who"
     assert share_parted(examples(wide.drop(columns="who")), wide["who"]) == 0
+
+
+@pytest.mark.parametrize(("copied", "is_warned"), [(0, False), (50, True)])
+def test_rows_that_match_training_rows_only_by_chance_are_no_overlap(copied, is_warned):
+    # Among 400,000 possible rows, about 10 of 1,000 match one of 4,000.
+    cells = np.random.default_rng(0).integers(0, [400, 1000], (5000, 2))
+    cells[4000 : 4000 + copied] = cells[:copied]
+    training, tested = (pa.table({"a": each[:, 0], "b": each[:, 1]}) for each in (cells[:4000], cells[4000:]))
+    encoder = Encoder.fit(training, supervision_of(np.arange(4000) % 2))
+
+    seen = overlap.fingerprints(encoder, RawTable.of(training))
+    assert bool(overlap.warning(seen, encoder, RawTable.of(tested))) == is_warned
