@@ -273,8 +273,9 @@ def test_a_dozen_subjects_are_groups_and_so_are_many_among_changing_columns():
 
 @pytest.mark.parametrize(("copied", "is_warned"), [(0, False), (50, True)])
 def test_rows_that_match_training_rows_only_by_chance_are_no_overlap(copied, is_warned):
-    # Among 400,000 possible rows, about 10 of 1,000 match one of 4,000.
-    cells = np.random.default_rng(0).integers(0, [400, 1000], (5000, 2))
+    # One row in a hundred repeats one of the first, in training and afterwards.
+    cells = np.column_stack(np.divmod(np.arange(5000), 100))
+    cells[199::100] = cells[50:99]
     cells[4000 : 4000 + copied] = cells[:copied]
     training, tested = (pa.table({"a": each[:, 0], "b": each[:, 1]}) for each in (cells[:4000], cells[4000:]))
     encoder = Encoder.fit(training, supervision_of(np.arange(4000) % 2))
