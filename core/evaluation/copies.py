@@ -25,6 +25,10 @@ def copies(columns: Iterable[Ranked], rows: int) -> Ints | None:
             return None
         log_expected += np.log(column.counts[column.indices] / rows)
     sizes = np.bincount(keys)[keys]
+    # With few values, chance gives at least half of the repeats, and leaves at least half of its single rows.
+    repeated, by_chance = (sizes > 1).mean(), -np.expm1(-np.exp(log_expected)).mean()
+    if repeated < 2 * by_chance and 2 * (1 - repeated) > 1 - by_chance:
+        return None
     is_copy = (sizes > 1) & (sizes <= LARGEST_SHARE * rows) & (log_expected < np.log(_BY_CHANCE))
     return np.where(is_copy, keys, rows + np.arange(rows)) if is_copy.any() else None
 

@@ -282,3 +282,11 @@ def test_rows_that_match_training_rows_only_by_chance_are_no_overlap(copied, is_
 
     seen = overlap.fingerprints(encoder, RawTable.of(training))
     assert bool(overlap.warning(seen, encoder, RawTable.of(tested))) == is_warned
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_small_table_of_few_values_has_copies_only_if_it_was_copied(times):
+    cells = np.random.default_rng(0).integers(0, 4, (130, 4))
+    frame = pd.DataFrame(cells, columns=[*"abcd"]).assign(y=cells[:, 0] > 1)
+
+    assert ("Copies" in examples(pd.concat([frame] * times)).validation.reason) == (times == 2)
