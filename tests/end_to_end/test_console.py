@@ -193,8 +193,8 @@ def test_a_model_is_tried_scored_mended_compared_and_rolled_out(page, root, depl
     assert scored["id"].tolist() == frame["id"][300:].tolist()
     look(page, "scored")
 
-    page.goto(f"{root}console/models/shop:1/suspects")
-    worst = api.get("/models/shop:1/suspects").json()["items"]
+    page.goto(f"{root}console/models/shop:2/suspects")
+    worst = api.get("/models/shop:2/suspects").json()["items"]
     for place, choice in enumerate(("Accept", "Reject", "Drop the row")):
         page.get_by_role("group", name=f"Line {worst[place]['line']}", exact=True).get_by_label(
             choice
@@ -204,8 +204,11 @@ def test_a_model_is_tried_scored_mended_compared_and_rolled_out(page, root, depl
     look(page, "suspects")
     press(page, "Save, and go on to train")
     assert api.get("/datasets/shop").json()["lineage"][-1]["summary"] == "Relabelled 1 row. Dropped 1 row."
+    expect(page.get_by_label("Parameters, one to a line")).to_have_value("layer = linear")
+    expect(page.get_by_label("Decide as version 2 does. It predicts “leaves”")).to_be_checked()
     button(page, "Train").click()
     expect(page.get_by_text("against the labels as they were uploaded")).to_be_visible()
+    assert api.get("/models/shop:3").json()["decision"]["threshold"] == pytest.approx(decision["threshold"])
 
     follow(page, "Versions")
     page.get_by_label("Drop a labelled file").set_input_files(tmp_path / "june.csv")

@@ -32,7 +32,8 @@ function keepPlanned(form) {
   let [isChecking, isStale, checked] = [false, false, ""];
   return async function check() {
     if ((isStale = isChecking)) return;
-    const request = requestOf({ ...valuesOf(form), params: "", algorithm: undefined, metric: undefined });
+    const { params, folds, algorithm, metric, decision, ...planned } = valuesOf(form);
+    const request = requestOf(planned);
     if (checked === JSON.stringify(request)) return;
     checked = JSON.stringify(request);
     if (!request.target) return plan.replaceChildren();
@@ -64,8 +65,18 @@ function keepNamed(form) {
   rename();
 }
 
+// A threshold is for one target's classes.
+function keepDecisionApt(form) {
+  const [target, tick] = ["target", "decision"].map((name) => form.querySelector(`[name=${name}]`));
+  if (!tick) return;
+  const offer = () => (tick.closest("p").hidden = tick.disabled = target.value !== tick.dataset.predicts);
+  target.addEventListener("change", offer);
+  offer();
+}
+
 export function watchTraining(form) {
   keepNamed(form);
+  keepDecisionApt(form);
   const check = keepPlanned(form);
   document.addEventListener("change", ({ target }) => target.form === form && check());
   check();

@@ -22,6 +22,13 @@ export function isChanged(control) {
 }
 
 export function listIn(text, name) {
+  // Such as the weight of each class.
+  if (text.includes("{"))
+    try {
+      return JSON.parse(`[${text}]`);
+    } catch {
+      throw new Refusal(`Write ${text} with each name in quotes, such as {"yes": 3, "no": 1}.`, [[name]]);
+    }
   const parts = text.split(/[\s;]+/).map((each) => each.replace(/^,|,$/g, ""));
   const unclear = parts.find((each) => /^\d+,\d+$/.test(each));
   if (unclear)
@@ -30,7 +37,7 @@ export function listIn(text, name) {
       [[name]],
     );
   const typed = (each) =>
-    isFinite(each) ? Number(each) : each === "true" || (each === "false" ? false : each);
+    isFinite(each) ? Number(each) : /^(true|false|null)$/.test(each) ? JSON.parse(each) : each;
   return parts
     .flatMap((each) => each.split(","))
     .filter(Boolean)
@@ -41,8 +48,8 @@ function valueOf(control, earlier) {
   const { as } = control.dataset;
   if (as === "ticked" || as === "unticked")
     return [...(earlier ?? []), ...(control.checked === (as === "ticked") ? [control.value] : [])];
-  if (control.type === "checkbox") return control.checked;
   if (as === "json") return JSON.parse(control.value);
+  if (control.type === "checkbox") return control.checked;
   if (as === "list") return listIn(control.value, control.name);
   if (as === "percent") return control.valueAsNumber / 100;
   return control.type === "number" ? control.valueAsNumber : control.value;
@@ -53,7 +60,7 @@ export function valuesOf(form) {
   const values = Object.create(null);
   for (const control of controlsOf(form)) {
     const isLeftOut =
-      control.matches(":disabled, [type=radio]:not(:checked)") ||
+      control.matches(":disabled, :is([type=radio], [type=checkbox][data-as=json]):not(:checked)") ||
       ("ifChanged" in control.dataset && !isChanged(control));
     if (!control.name || control.value === "" || isLeftOut) continue;
     const path = [...control.name.split("."), ...("key" in control.dataset ? [control.dataset.key] : [])];

@@ -1,9 +1,11 @@
 """What the training form starts with, and what pressing Train would do."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.console.pages import page
@@ -12,6 +14,7 @@ from app.datasets.examples import load_examples
 from app.datasets.schemas import Dataset
 from app.errors import NotFoundError
 from app.http.dependencies import StoreReaders
+from app.jobs.tables import JobRecord
 from app.registry import service as registry
 from app.registry.references import Reference
 from app.registry.schemas import Version
@@ -40,11 +43,36 @@ def starting_values(db: Session, dataset: Dataset, example: Version | None) -> d
         "exclude": {each.name for each in columns if not each.reason} - used,
         "algorithm": example.algorithm,
         "metric": example.params.get("metric"),
-        "group": how.group,
-        "time": how.time,
         "weight": how.weight,
         "test": how.dataset,
+        **_as_asked(db, example),
     }
+
+
+def _as_asked(db: Session, version: Version) -> dict[str, Any]:
+    """Only a version's job tells what was asked for from what was tuned or found."""
+    how, decision = version.validation, version.decision
+    jobs = select(JobRecord).where(JobRecord.inputs["datasets", 0].as_string() == version.dataset.id)
+    for job in db.scalars(jobs.filter_by(kind="train", state="succeeded")):
+        # A version that was saved with another threshold has no job, but has the fit of one that does.
+        if not job.result or job.result["fit_seconds"] != version.fit_seconds:
+            continue
+        asked, made = TrainRequest.model_validate(job.request), job.result.get("decision")
+        is_chosen = asked.decision or (decision and decision.model_dump(mode="json") != made)
+        tried = {name: [value] for name, value in asked.params.items() if name != "metric"} | asked.grid
+        return {
+            "group": asked.group,
+            "time": asked.time,
+            "params": "\n".join(f"{name} = {_as_typed(values)}" for name, values in tried.items()),
+            "folds": asked.folds,
+            "decision": decision if is_chosen else None,
+        }
+    return {"group": how.group, "time": how.time, "decision": decision}
+
+
+def _as_typed(values: list[Any]) -> str:
+    text = json.dumps(values, ensure_ascii=False)[1:-1]
+    return text if "{" in text else text.replace('"', "")
 
 
 @router.post("/console/training-plan")
