@@ -257,7 +257,11 @@ def test_a_study_takes_any_dataset_and_a_failed_job_is_found_later(page, root, a
     for algorithm in ("cwtelm", "fcwtelm"):
         page.get_by_role("checkbox", name=algorithm, exact=True).uncheck()
     field(page, "Folds").fill("2")
+    page.get_by_text("Advanced options").click()
     field(page, "Its values").fill("linear, rbf")
+    weight = api.get("/datasets/flowers").json()["columns"][0]["name"]
+    field(page, "Row weights").fill(weight)
+    expect(page.locator("datalist option").first).to_have_attribute("value", weight)
     for control, wrong, words, mend in (
         (field(page, "Levels"), "0,1", "0.1 for one number", lambda each: each.fill("0, 2")),
         (field(page, "Parameter to sweep"), None, "Choose the", lambda each: each.select_option("layer")),
@@ -278,6 +282,7 @@ def test_a_study_takes_any_dataset_and_a_failed_job_is_found_later(page, root, a
     button(page, "Start the study").click()
     expect(page.locator(".verdict")).to_have_text(re.compile(r"A tie|elm layer=\w+ comes first"))
     expect(page.get_by_role("row", name="Mean")).to_be_visible()
+    expect(page.get_by_text(f"Each row counts by its “{weight}”")).to_be_visible()
     look(page, "study")
 
     follow(page, "Jobs")

@@ -32,6 +32,7 @@ const behaviours = {
   "[data-follow]": follow,
   "[data-action=predict]": predict.watchRow,
   "[data-points]": threshold.watchThreshold,
+  "[data-action=study]": studies.watchStudy,
   "[data-action=mend]": suspects.watchReview,
 };
 for (const [selector, give] of Object.entries(behaviours)) document.querySelectorAll(selector).forEach(give);
