@@ -80,7 +80,9 @@ def test_a_file_is_mended_read_again_retyped_grown_and_removed(page, root, api, 
     page.get_by_label("Type of zip").select_option("category")
     button(page, "Train").click()
     expect(page.get_by_role("alert")).to_contain_text("Save the columns first")
+    page.get_by_label("Use size").uncheck()
     press(page, "Save the columns")
+    expect(page.get_by_label("Use size")).not_to_be_checked()
     field(page, "Decimal mark").select_option("comma")
     press(page, "Read it again")
     expect(page.get_by_text("3093 to 6500")).to_be_visible()
@@ -199,7 +201,8 @@ def test_a_model_is_tried_scored_mended_compared_and_rolled_out(page, root, depl
         page.get_by_role("group", name=f"Line {worst[place]['line']}", exact=True).get_by_label(
             choice
         ).check()
-    page.reload()
+    with page.expect_response(re.compile("limit=100")):
+        field(page, "Rows to show").select_option("100")
     expect(page.get_by_text("1 accepted, 1 rejected, 1 to drop")).to_be_visible()
     look(page, "suspects")
     press(page, "Save, and go on to train")

@@ -2,6 +2,7 @@
 
 import { clearAlert, showAlert } from "./alerts.js";
 import { call, root } from "./api.js";
+import { moveTo } from "./memory.js";
 import { valuesOf } from "./values.js";
 
 // An action returns this to stay on the page.
@@ -12,8 +13,10 @@ export const send = (form, values) =>
 
 function goOn(form, reply) {
   const then = form.getAttribute("data-then");
-  if (then === null) location.reload();
-  else location.assign(root + then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(reply[name])));
+  if (then === null) return location.reload();
+  const address = root + then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(reply[name]));
+  if (form.hasAttribute("data-in-place")) moveTo(address + location.search);
+  else location.assign(address);
 }
 
 export function connect(form, action = send) {

@@ -4,7 +4,7 @@ import * as access from "./access.js";
 import * as files from "./files.js";
 import { connect } from "./forms.js";
 import { follow } from "./jobs.js";
-import { countChanges, remember } from "./memory.js";
+import { countChanges, moveTo, remember } from "./memory.js";
 import * as predict from "./predict.js";
 import * as rollout from "./rollout.js";
 import * as studies from "./studies.js";
@@ -25,7 +25,8 @@ const behaviours = {
   "table.stacked": labelCells,
   "[data-opens]": (button) => button.addEventListener("click", () => button.nextElementSibling.showModal()),
   "[data-closes]": (button) => button.addEventListener("click", () => button.closest("dialog").close()),
-  "[data-goes]": (select) => select.addEventListener("change", () => select.form.submit()),
+  "[data-goes]": (select) =>
+    select.addEventListener("change", () => moveTo(`?${new URLSearchParams(new FormData(select.form))}`)),
   ".drop": files.watchDrop,
   "#train": training.watchTraining,
   "#columns": training.watchColumns,

@@ -24,6 +24,12 @@ export function remember(form, place) {
   });
 }
 
+// Show this page at another address, such as that of a dataset's revision, with the choices made so far.
+export function moveTo(address) {
+  history.replaceState(history.state, "", address);
+  location.reload();
+}
+
 export function countChanges(details) {
   const count = () => {
     const changed = [...details.querySelectorAll("input, select, textarea")].filter(isChanged).length;
