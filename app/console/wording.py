@@ -16,8 +16,17 @@ _FOR_PROGRAMS = re.compile(
     r"|,? (?:or|with) null(?: for [a-z ]+)?(?=\.)|, and send it as Authorization[^.]*"
 )
 _ROW = re.compile(
-    r"\bRow (?P<row>\d+)(?P<between>.*?) \(line (?P<line>\d+) of the file\)|^Row (?P<unlined>\d+)"
+    r"\bRow (?P<row>\d+)(?P<between>.*?) \(line (?P<line>\d+) of the file\)"
+    r"|^(?P<noun>Row|Label) (?P<unlined>\d+)"
 )
+_PHRASES = {
+    r"\bInput should\b": "It should",
+    r", unable to parse string as an? \w+": "",
+    r", exclude it\.": ", untick it in the dataset's “Columns”.",
+    r"in params or outside it": "in “Parameters” or in “Aim for”",
+    r'"test" dataset': '"test"',
+    r"^Not Found$": "There is nothing at this address.",
+}
 _MENTION = re.compile(
     r"""
       \btypes=\{"(?P<typed>.*?)":\ "(?P<type>\w+)"\}
@@ -40,6 +49,8 @@ class Message:
 
 
 def reworded(text: str) -> Message:
+    for phrase, plain in _PHRASES.items():
+        text = re.sub(phrase, plain, text)
     message = Message(_ROW.sub(_as_line, _FOR_PROGRAMS.sub("", text)).strip())
     message.text = _MENTION.sub(lambda found: _on_screen(found, message) or found[0], message.text)
     return message
@@ -48,7 +59,7 @@ def reworded(text: str) -> Message:
 def _as_line(found: re.Match[str]) -> str:
     """The API counts rows from 0. People look for a line, or count from 1."""
     if found["unlined"]:
-        return f"Row {int(found['unlined']) + 1}"
+        return f"{found['noun']} {int(found['unlined']) + 1}"
     return f"Line {found['line']}{found['between']}"
 
 

@@ -222,11 +222,16 @@ def test_a_model_is_tried_scored_mended_compared_and_rolled_out(page, root, depl
     field(page, "Share of requests").fill("25")
     press(page, "Start the canary")
     assert api.get("/models/shop/aliases").json()["items"][0]["canary"] == {"version": 3, "share": 0.25}
+    page.get_by_text("Point an alias at a version").click()
+    for alias, words in (("live", "press Promote"), ("a/b", "cannot be a name")):
+        field(page, "Alias").fill(alias)
+        button(page, "Set the alias").click()
+        assert_points_at(field(page, "Alias"), words)
     look(page, "versions")
     other.goto(f"{root}console/models/shop/versions")
     confirm(other.get_by_role("row").filter(has_text="Version 1"), "Roll back", "The canary ends")
     button(page, "Change the canary").click()
-    expect(page.get_by_role("alert")).to_contain_text("Version 1 has gone live")
+    expect(page.get_by_role("alert").first).to_contain_text("Version 1 has gone live")
 
     later = frame[300:]
     rows = json.loads(later.drop(columns=["id", "y"]).to_json(orient="records", date_format="iso"))

@@ -28,6 +28,8 @@ CONSOLE = {"X-Twinserve-Console": "1"}
         ('There is no job "time". GET /jobs lists them.', 'There is no job "time".', []),
         ('Choose from "group", "header_rows", "a=1".', 'Choose from "group", "header_rows", "a=1".', []),
         ("Row 7 repeats the header (line 9 of the file).", "Line 9 repeats the header.", []),
+        ('Name a "test" dataset to be sure.', "Name a “Test dataset” to be sure.", ["test"]),
+        ('Label 0: There is no class "x".', 'Label 1: There is no class "x".', []),
         ("Write one, or leave the cell empty or null.", "Write one, or leave the cell empty.", []),
     ],
 )

@@ -11,6 +11,13 @@ export class Refusal extends Error {
   }
 }
 
+// A name as a step of an address. With a slash, or with only dots, it would never reach the check of names.
+export function step(name, field) {
+  if (/\/|^\.+$/.test(name))
+    throw new Refusal(`"${name}" cannot be a name. Use no / and more than dots.`, [[field]]);
+  return encodeURIComponent(name);
+}
+
 // `request` is such as "POST train". Only XMLHttpRequest reports the progress of an upload.
 export function call(request, body, { headers = {}, onProgress } = {}) {
   const [method, path] = request.split(" ");

@@ -1,7 +1,7 @@
 // Choose a file, and upload it with its reading options.
 
 import { clearAlert } from "./alerts.js";
-import { call, Refusal } from "./api.js";
+import { call, Refusal, step } from "./api.js";
 import { send } from "./forms.js";
 
 const chosen = new WeakMap();
@@ -80,7 +80,7 @@ async function withSource(form, { upload, ...values }, purpose, options = {}) {
 
 export const actions = {
   upload: (form, { upload = {} }) => sendFile(form, "POST datasets", upload),
-  importModel: (form, { name }) => sendFile(form, `POST models/${encodeURIComponent(name)}/artifact`, {}),
+  importModel: (form, { name }) => sendFile(form, `POST models/${step(name, "name")}/artifact`, {}),
   reread: (form, { options = {} }) => send(form, { options }),
   async append(form, values) {
     const revision = await withSource(form, values, "appended");
@@ -88,5 +88,8 @@ export const actions = {
     return revision;
   },
   score: (form, values) => withSource(form, values, "for scoring", { as_written: true }),
-  compare: (form, values) => withSource(form, values, "for comparing"),
+  compare(form, values) {
+    if (!values.models.length) throw new Refusal("Tick one or more versions.", [["models"]]);
+    return withSource(form, values, "for comparing");
+  },
 };

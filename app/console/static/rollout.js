@@ -1,6 +1,6 @@
 // Aliases, canaries and outcomes.
 
-import { call, Refusal, root } from "./api.js";
+import { call, Refusal, root, step } from "./api.js";
 import { send, STAY } from "./forms.js";
 import { labelCells } from "./tables.js";
 
@@ -17,8 +17,11 @@ export const actions = {
       throw new Refusal(`Version ${version} has gone live since this page was opened. Reload it first.`);
     return send(form, values);
   },
-  alias: (form, { alias, version }) =>
-    call(form.getAttribute("data-call").replace(/[^/]+$/, encodeURIComponent(alias)), { version }),
+  alias(form, { alias, version }) {
+    if (alias === "live")
+      throw new Refusal("To change the live version, press Promote or Roll back above.", [["alias"]]);
+    return call(form.getAttribute("data-call").replace(/[^/]+$/, step(alias, "alias")), { version });
+  },
   async outcomes(form, { ids: text }) {
     const pairs = text.split("\n").flatMap((line, place) => {
       const [, id, label] = line.match(/^(.+?)\t(.+)$/) ?? line.match(/^(.+?)[,;](.+)$/) ?? [];

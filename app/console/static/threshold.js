@@ -17,8 +17,11 @@ export function watchThreshold(slider) {
     }
     slider.ariaValueText = percent(point.threshold);
   };
-  const copy = () =>
-    (amount.value = Math.min(Number((100 * points[slider.value][aim.value]).toPrecision(4)), 99.99));
+  const copy = () => {
+    // No probability is above 100%.
+    amount.max = aim.value === "threshold" ? 99.9999 : 100;
+    amount.value = Math.min(Number((100 * points[slider.value][aim.value]).toPrecision(4)), amount.max);
+  };
   slider.addEventListener("input", () => (mark(), copy()));
   aim.addEventListener("change", copy);
   amount.addEventListener("input", () => {
