@@ -28,15 +28,20 @@ function bars(rows) {
       element("td", { className: "bar" }, element("progress", bar)),
       element("td", { className: "number" }, text),
     );
-  return element("table", {}, element("tbody", {}, ...rows.slice(0, MOST_SHOWN).map(line)));
+  return element("table", {}, element("tbody", {}, ...rows.map(line)));
+}
+
+// The first few pairs of a name and a share, and the sum of the rest.
+function abridged(shares, noun) {
+  if (shares.length <= MOST_SHOWN) return shares;
+  const rest = shares.slice(MOST_SHOWN - 1);
+  const sum = rest.reduce((total, [, share]) => total + share, 0);
+  return [...shares.slice(0, MOST_SHOWN - 1), [`The other ${rest.length} ${noun}`, sum]];
 }
 
 function reasons(label, { baseline, contributions }) {
-  const largest = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
-  if (largest.length > MOST_SHOWN) {
-    const rest = largest.splice(MOST_SHOWN - 1);
-    largest.push([`The other ${rest.length} columns`, rest.reduce((sum, [, share]) => sum + share, 0)]);
-  }
+  const bySize = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const largest = abridged(bySize, "columns");
   const max = Math.max(Math.abs(largest[0][1]), 0.01);
   const points = (share) =>
     (100 * share).toLocaleString("en", {
@@ -74,7 +79,9 @@ function shown(
     ...warnings.map(({ column, problem }) =>
       notice(`${column ? `Column “${column}”` : "This row"}: ${problem}. Trust the answer less.`, "warn"),
     ),
-    bars(likeliest.map(([each, chance]) => [String(each), { value: chance }, percent(chance)])),
+    bars(
+      abridged(likeliest, "classes").map(([each, value]) => [String(each), { value }, percent(value)]),
+    ),
     ...(explanations ? reasons(label, explanations[0]) : []),
   ];
 }
