@@ -25,6 +25,7 @@ _PHRASES = {
     r", exclude it\.": ", untick it in the dataset's “Columns”.",
     r"in params or outside it": "in “Parameters” or in “Aim for”",
     r'"test" dataset': '"test"',
+    r'of the scope "(\w+)", and this one has "(\w+)"': r"for “\1”, and yours is for “\2”",
     r"^Not Found$": "There is nothing at this address.",
 }
 _MENTION = re.compile(
