@@ -147,6 +147,8 @@ def test_a_leak_is_seen_before_training_and_the_mended_version_is_promoted(page,
     expect(first).to_have_count(0)
     confirm(page, "Remove the model", "1 version")
     assert api.get(f"/models/{name}").status_code == 404
+    page.goto(f"{root}console/jobs/{api.get('/jobs').json()['items'][0]['id']}")
+    expect(page.get_by_text("which has since been removed")).to_be_visible()
 
 
 def test_a_model_is_tried_scored_mended_compared_and_rolled_out(page, root, deployment, tmp_path):

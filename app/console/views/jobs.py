@@ -1,6 +1,7 @@
 """Every job, and one job while it runs and once it has ended."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -12,12 +13,15 @@ from sqlalchemy.orm import Session, defer
 from app.console.filters import segment
 from app.console.pages import page
 from app.datasets.tables import DatasetRecord
+from app.errors import NotFoundError
 from app.http.addresses import relative_root
 from app.http.dependencies import Database
 from app.http.paging import Pager, Paging
 from app.jobs import service
 from app.jobs.schemas import State
 from app.jobs.tables import JobRecord
+from app.registry import service as registry
+from app.registry.references import Reference
 from app.schemas import Name, Reply
 
 router = APIRouter(prefix="/console/jobs")
@@ -59,7 +63,10 @@ async def job_page(id: Name, request: Request, db: Database) -> Response:
     job = await db.run(service.find, id)
     console = f"{relative_root(request)}console"
     if job.result and job.kind == "train":
-        return RedirectResponse(f"{console}/models/{segment(job.result['model'])}:{job.result['version']}")
+        made = Reference(job.result["model"], job.result["version"], None)
+        with suppress(NotFoundError):
+            await db.run(registry.find, made)
+            return RedirectResponse(f"{console}/models/{segment(job.result['model'])}:{made.version}")
     if job.result and job.kind == "study":
         return RedirectResponse(f"{console}/studies/{job.id}")
     return await page(request, "job", job=job, dataset_names=await db.run(dataset_names, [job]))
