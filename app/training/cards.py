@@ -39,15 +39,15 @@ def card_of(
     else:
         if changed := np.count_nonzero(examples.truth.labels != examples.labels):
             reason = (
-                f"They are measured against the labels as they were uploaded, of which {changed:,} have been "
-                "changed since, because labels that a model suggested would flatter it. To measure against "
-                'others, name a "test" dataset.'
+                "They are measured against the labels as they were uploaded, because labels that a model "
+                f"suggested would flatter it. Labels changed since: {changed:,}. To measure against others, "
+                'name a "test" dataset.'
             )
             validation = replace(validation, reason=f"{validation.reason} {reason}")
         if dataset.dropped:
             warnings.append(
-                f"Revisions dropped {dataset.dropped:,} rows. If that was for being hard to predict, the "
-                'figures are too high. Name a "test" dataset to be sure.'
+                f"Rows that revisions dropped: {dataset.dropped:,}. If that was for being hard to predict, "
+                'the figures are too high. Name a "test" dataset to be sure.'
             )
     return Card(
         algorithm=algorithm,

@@ -1,5 +1,7 @@
 """What /train and /studies do with `group`, `time`, `test` and `weight`."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
@@ -87,7 +89,7 @@ def test_accepting_suggested_labels_reports_no_false_gain(api):
     after = api.train(dataset="mended", **QUICK)
 
     assert after["metrics"]["roc_auc"] == pytest.approx(before["metrics"]["roc_auc"], abs=0.02)
-    assert "as they were uploaded, of which 80" in after["validation"]["reason"]
+    assert re.search("as they were uploaded.* 80", after["validation"]["reason"])
 
 
 def test_a_study_splits_as_training_does(with_visits):
