@@ -24,11 +24,13 @@ def of_version(version: Version) -> Verdict:
     if (baseline := metrics.baseline_accuracy) is None:
         baseline = max(each.rows for each in metrics.per_class) / metrics.rows
     reason = f"{right}. Always answering the commonest class gets {percent(baseline)}."
-    if metrics.accuracy_interval[0] > baseline:
+    is_faulted = any("baseline" in each for each in version.warnings)
+    # An interval by time also allows for the future, in which the baseline will move too.
+    is_timed_gain = version.validation.time and not is_faulted and metrics.accuracy > baseline
+    if metrics.accuracy_interval[0] > baseline or is_timed_gain:
         return Verdict("Better than the baseline", reason, "good")
     chance = 1 / len(version.classes)
     # A version that gives up accuracy for a rare class is judged by its recalls, and has no such warning.
-    is_faulted = any("baseline" in each for each in version.warnings)
     if not is_faulted and metrics.intervals.get("balanced_accuracy", (0, 0))[0] > chance:
         balanced = f"With each class counting alike, it is {metrics.balanced_accuracy:.1%} to {chance:.1%}."
         return Verdict("Better than the baseline at finding each class", f"{reason} {balanced}", "good")
