@@ -2,9 +2,6 @@
 
 import io
 import json
-import re
-import sys
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -14,7 +11,7 @@ import pyarrow as pa
 
 from app.errors import InvalidError
 from app.limits import FileLimits
-from app.predictions import reasons, row_warnings
+from app.predictions import plain, reasons, row_warnings
 from app.predictions.schemas import FileOptions, PredictRequest
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
@@ -25,17 +22,9 @@ from core.arrays import Floats
 from core.encoding.encoder import Encoder
 from core.tables.formats import arrow_stream, files
 
-# pysimdjson has no wheel for Python 3.14, where all JSON takes the slower route through orjson.
-_HAS_SIMDJSON = sys.version_info < (3, 14)
-if _HAS_SIMDJSON:
-    import simdjson
-
 _PLAIN_FIELDS = PredictRequest.model_fields.keys() - {"ids"}
-_NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
 _SHORT_FILE = 2**18
 """Bytes of CSV that the event loop can read in a few milliseconds."""
-_MATRIX_FROM = 2048
-"""From this many bytes, it pays to try reading the rows without making a Python object of each cell."""
 
 
 @dataclass(slots=True)
@@ -82,17 +71,20 @@ class FileQuery(JsonQuery):
     options: FileOptions
     table: pa.Table | None
     """If the file is an Arrow stream that could be opened at no cost."""
+    is_delimited: bool
 
     @classmethod
     def of(cls, options: FileOptions, body: bytes) -> "FileQuery":
         table = arrow_stream.open_if_flat(body)
-        may_unpack = table is None and (len(body) > _SHORT_FILE or not files.is_delimited(body, options))
+        is_delimited = table is None and files.is_delimited(body, options)
+        may_unpack = table is None and (len(body) > _SHORT_FILE or not is_delimited)
         return cls(
             options.model or "",
             body,
             options.probabilities,
             options,
             table,
+            is_delimited,
             explain=options.explain,
             may_unpack=may_unpack,
         )
@@ -101,6 +93,8 @@ class FileQuery(JsonQuery):
         is_plain = encoder.is_all_numbers and self.table is not None
         if is_plain and (matrix := arrow_stream.as_matrix(self.table, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
+        if self.is_delimited and (codes := plain.csv_codes(self.rows, self.options, limits, encoder)) is not None:
+            return codes
         return encoder.read(files.read_file(self.rows, self.options, limits, encoder.names))
 
 
@@ -114,9 +108,7 @@ def read_form(options: FileOptions, content_type: str, body: bytes) -> FileQuery
 
 def read_json(body: bytes, options: FileOptions | None = None) -> JsonQuery:
     """`options` are the query's, which stand in for the fields that the body leaves out."""
-    document = (len(body) > _MATRIX_FROM and _parse_with_matrix(body)) or parse_json(
-        body, "A file needs ?model=NAME."
-    )
+    document = plain.json_with_matrix(body) or parse_json(body, "A file needs ?model=NAME.")
     if options and options.model and (type(document) is not dict or "rows" not in document):
         return FileQuery.of(options, body)
     if type(document) is dict:
@@ -158,22 +150,3 @@ def parse_json(body: bytes, remedy: str = "") -> Any:
             return json.loads(body)
         except (ValueError, RecursionError):
             raise InvalidError(f"The body is not valid JSON: {error}. {remedy}".strip()) from None
-
-
-def _parse_with_matrix(body: bytes) -> dict[str, Any] | None:
-    """The document, if its rows are arrays of one length that hold only numbers."""
-    if not (_HAS_SIMDJSON and _NUMBER_ROWS.search(body, 0, 512)):
-        return None
-    with suppress(ValueError, TypeError, RuntimeError, AttributeError, KeyError):
-        parsed: Any = simdjson.Parser().parse(body)
-        rows, others = parsed["rows"], {name: parsed[name] for name in parsed.keys() if name != "rows"}  # noqa: SIM118
-        numbers = np.frombuffer(rows.as_buffer(of_type="d"))
-        # `as_buffer` flattens whatever it finds, so the shape has to be proved separately.
-        is_flat = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("[")) == len(rows) + 1
-        if (
-            is_flat
-            and len(set(map(len, rows))) == 1
-            and all(type(each) in (str, bool) for each in others.values())
-        ):
-            return others | {"rows": numbers.reshape(len(rows), -1)}
-    return None

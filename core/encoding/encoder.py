@@ -30,6 +30,7 @@ from core.encoding.pairs import Pair
 from core.encoding.screening import Screen
 from core.errors import DataError, quote
 from core.evaluation.supervision import Supervision
+from core.tables.cells.numbers import NumberFormat
 from core.tables.columns import as_floats
 from core.tables.raw import RawTable, column_of
 from core.tables.schema import read_values
@@ -60,6 +61,12 @@ class Encoder:
     @cached_property
     def is_all_numbers(self) -> bool:
         return all(feature.type == "number" for feature in self.features)
+
+    @cached_property
+    def takes_plain_texts(self) -> bool:
+        """Whether every feature reads the text "8.500" as JSON's 8.5."""
+        formats = (getattr(feature, "format", None) for feature in self.features)
+        return all(isinstance(each, NumberFormat) and each.decimal != "," for each in formats)
 
     @cached_property
     def screen(self) -> Screen:

@@ -27,6 +27,10 @@ _EXCEL_HINT = re.compile(rb'"?sep=(.)"?(?=[\r\n])')
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 400
 _BLOCK_BYTES = 4 * 2**20
+_PLAIN_NAME = rb"\w++(?:[ .-]++\w++)*+"
+_PLAIN_HEADER = re.compile(rb"(%b(?:,%b)*+)\r?\n" % (_PLAIN_NAME, _PLAIN_NAME))
+_PLAIN_BYTES = bytes(range(32, 127)).translate(None, b"\"'") + b"\n"
+_LAYOUT_OPTIONS = frozenset(ReadOptions.model_fields)
 
 csv.field_size_limit(sys.maxsize)
 
@@ -63,6 +67,22 @@ def read(text: bytes, options: ReadOptions, limits: Limits, known: Sequence[str]
         _check_quotes(rows_of(text, strict=True))
     rows_before = np.arange(len(columns[0]))
     return found.table(columns, min(first_line, 2**31) + rows_before + np.cumsum(breaks) - breaks)
+
+
+def split_if_plain(data: bytes, options: ReadOptions, known: Sequence[str]) -> tuple[list[str], bytes] | None:
+    """The names and the lines below them, if `read` would only part those at each comma and line feed.
+
+    Whether the lines are as wide as the header is left to the caller.
+    """
+    is_told = not options.model_fields_set.isdisjoint(_LAYOUT_OPTIONS)
+    if is_told or len(data) > _BLOCK_BYTES or not (header := _PLAIN_HEADER.match(data)):
+        return None
+    names, body = header[1].decode().split(","), data[header.end() :]
+    body = (body.replace(b"\r\n", b"\n") if b"\r" in body else body).rstrip(b"\n")
+    is_header = len(distinct := set(names)) == len(names) and distinct.issuperset(known)
+    if not (is_header and body) or body.translate(None, _PLAIN_BYTES) or header[1] in body:
+        return None
+    return names, body
 
 
 def _dialect(text: bytes, options: ReadOptions, known: Sequence[str]) -> tuple[str, str]:

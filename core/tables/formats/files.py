@@ -40,6 +40,13 @@ _FOREIGN = {
     "an archive that is neither zip nor gzip": rb"BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
     "not a table in a known format": rb"(?!\xff\xfe|\xfe\xff)(?:[^\0]{0,30}\0){9}",
 }
+_ANY_FOREIGN = re.compile(b"|".join(_FOREIGN.values()))
+_NOT_DELIMITED = (
+    archives.GZIP_MARK,
+    codecs.BOM_UTF16_BE,
+    codecs.BOM_UTF16_LE,
+    *(mark for marks, *_ in _BINARY for mark in marks),
+)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of trust: Windows-1252 can decode almost anything."""
 _NOT_WESTERN = re.compile(
@@ -68,14 +75,9 @@ def read_file(data: bytes, options: ReadOptions, limits: Limits, known: Sequence
 
 def is_delimited(data: bytes, options: ReadOptions) -> bool:
     """Whether the file is sure to be read as CSV, which spells out its cells and so cannot unpack."""
-    marks = (
-        archives.GZIP_MARK,
-        codecs.BOM_UTF16_BE,
-        codecs.BOM_UTF16_LE,
-        *(m for each, *_ in _BINARY for m in each),
-    )
     text = data.removeprefix(codecs.BOM_UTF8)
-    return not (options.encoding or data.startswith(marks) or any(start.match(text) for start, *_ in _TEXT))
+    is_other = options.encoding or data.startswith(_NOT_DELIMITED) or _ANY_FOREIGN.match(data)
+    return not (is_other or any(start.match(text) for start, *_ in _TEXT))
 
 
 def _reader_for(data: bytes, options: ReadOptions) -> tuple[str, Reader, bytes, ReadOptions]:
