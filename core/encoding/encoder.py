@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, count
+from itertools import count
 from operator import itemgetter
 from typing import Any
 
@@ -22,7 +22,7 @@ from core.encoding.features import (
     CategoryFeature,
     Feature,
     NumberFeature,
-    plain_numbers,
+    plain_matrix,
 )
 from core.encoding.fitting import fit_feature
 from core.encoding.learned import RatedFeature, TextFeature
@@ -104,9 +104,11 @@ class Encoder:
 
     def read_plain_rows(self, rows: Sequence[Any]) -> Floats | None:
         """None unless each row is read as it would be alone, so that several requests can be read as one."""
+        if self.is_all_numbers and (kinds := set(map(type, rows))) in ({list}, {dict}):
+            numbers = plain_matrix(map(self._pick, rows) if dict in kinds else rows, len(self.features))
+            if numbers is not None:
+                return numbers
         ordered = [self._in_order(row, number) for number, row in enumerate(rows)]
-        if self.is_all_numbers and (numbers := plain_numbers(list(chain.from_iterable(ordered)))) is not None:
-            return numbers.reshape(len(rows), len(self.features))
         columns = []
         for feature, cells in zip(self.features, zip(*ordered, strict=True), strict=False):
             if (read := feature.read_plain(cells)) is None:

@@ -6,10 +6,11 @@ A feature turns a cell into a code: a number, NaN for a missing one, or a catego
 import math
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import starmap
 from typing import Any, ClassVar
 
 import numpy as np
@@ -145,6 +146,15 @@ def plain_numbers(cells: Sequence[Any]) -> Floats | None:
         packed = struct.pack(f"{len(cells)}d", *cells)
         if math.isfinite(sum(cells)):
             return np.frombuffer(packed)
+    return None
+
+
+def plain_matrix(rows: Iterable[Sequence[Any]], width: int) -> Floats | None:
+    """As `plain_numbers`, and None too if a row has another width or fails to give its cells."""
+    with suppress(struct.error, OverflowError, ValueError, KeyError):
+        numbers = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
+        if np.count_nonzero(np.isfinite(numbers)) == len(numbers):
+            return numbers.reshape(-1, width)
     return None
 
 
