@@ -1,5 +1,6 @@
 """An inference request: one tensor of rows × features, or one tensor for each feature, by name."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from app.errors import InvalidError
 from app.limits import FileLimits
 from app.open_inference import tensors
 from app.open_inference.outputs import Output, Wanted, wanted_outputs
-from app.predictions import row_warnings
+from app.predictions import plain, row_warnings
 from app.predictions.bodies import parse_json
 from app.predictions.scoring import Scores
 from app.predictions.service import Answer
@@ -40,16 +41,30 @@ class Inference:
     model: str
     probabilities: bool
     rows: Any
-    """The rows as lists, if they came as one JSON tensor."""
+    """The rows as lists or as a matrix of numbers, if they came as one JSON tensor."""
     id: str | None
     inputs: dict[str, NDArray[Any]]
     outputs: list[Wanted]
     may_unpack: bool = False
     explain: bool = False
     ids: list[str] | None = None
+    body: bytes = b""
+    """Kept if the rows are a matrix."""
 
     @classmethod
     def of(cls, model: str, header_length: str | None, body: bytes) -> "Inference":
+        if header_length is None and (found := _with_matrix(body)):
+            asked, matrix = found
+            outputs = wanted_outputs(asked.outputs, asked.parameters)
+            return cls(
+                model,
+                any(each.needs_probabilities for each in outputs),
+                matrix,
+                asked.id,
+                {},
+                outputs,
+                body=body,
+            )
         asked, binary = _split(body, header_length or str(len(body)))
         inputs = {}
         for tensor in asked.inputs:
@@ -62,6 +77,11 @@ class Inference:
         return cls(model, any(each.needs_probabilities for each in outputs), rows, asked.id, inputs, outputs)
 
     def codes(self, encoder: Encoder, limits: FileLimits) -> Floats:
+        if self.body:
+            if encoder.is_all_numbers:
+                return encoder.read_matrix(self.rows)
+            # The matrix holds floats, which would round the digits of a long code.
+            return self.of(self.model, str(len(self.body)), self.body).codes(encoder, limits)
         if self.rows is not None:
             return encoder.read_rows(self.rows)
         has_one_feature = len(encoder.names) == 1
@@ -98,6 +118,18 @@ class Inference:
             return Answer(header)
         body = b"".join([header, *(data for _, data in encoded)])
         return Answer(body, "application/octet-stream", {HEADER_LENGTH: str(len(header))})
+
+
+def _with_matrix(body: bytes) -> tuple[InferenceRequest, Floats] | None:
+    """The request and its rows, if they are one sound tensor of rows × features that holds only numbers."""
+    if found := plain.without_data(body):
+        with suppress(ValueError):
+            asked, numbers = InferenceRequest.model_validate(orjson.loads(found[0])), found[1]
+            (tensor,) = asked.inputs
+            is_json = tensor.data == [] and "binary_data_size" not in (tensor.parameters or {})
+            if is_json and len(tensor.shape) == 2 and numbers.size:
+                return asked, numbers.reshape(tensor.shape)
+    return None
 
 
 def _split(body: bytes, length: str) -> tuple[InferenceRequest, memoryview]:

@@ -93,7 +93,10 @@ class FileQuery(JsonQuery):
         is_plain = encoder.is_all_numbers and self.table is not None
         if is_plain and (matrix := arrow_stream.as_matrix(self.table, encoder.names)) is not None:
             return encoder.read_matrix(matrix)
-        if self.is_delimited and (codes := plain.csv_codes(self.rows, self.options, limits, encoder)) is not None:
+        if (
+            self.is_delimited
+            and (codes := plain.csv_codes(self.rows, self.options, limits, encoder)) is not None
+        ):
             return codes
         return encoder.read(files.read_file(self.rows, self.options, limits, encoder.names))
 

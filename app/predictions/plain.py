@@ -19,6 +19,7 @@ if _HAS_SIMDJSON:
     import simdjson
 
 _NUMBER_ROWS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,eE0-9\s]*(\]|$)')
+_DATA = re.compile(rb'"data"\s*:\s*\[')
 _NUMBER_BYTES = b"-+.eE0123456789"
 _MATRIX_FROM = 2048
 """From this many bytes, it pays to try reading the rows without making a Python object of each cell."""
@@ -40,6 +41,19 @@ def json_with_matrix(body: bytes) -> dict[str, Any] | None:
             and all(type(each) in (str, bool) for each in others.values())
         ):
             return others | {"rows": numbers.reshape(len(rows), -1)}
+    return None
+
+
+def without_data(body: bytes) -> tuple[bytes, Floats] | None:
+    """JSON with one key "data", which holds a flat array of numbers: that array emptied, and its numbers."""
+    if not (len(body) > _MATRIX_FROM and _HAS_SIMDJSON and (key := _DATA.search(body, 0, 512))):
+        return None
+    with suppress(ValueError, TypeError, RuntimeError):
+        end = body.index(b"]", key.end())
+        rest = body[: key.end()] + body[end:]
+        # An escape could spell the key another way.
+        if rest.count(b'"data"') == 1 and b"\\" not in rest:
+            return rest, _numbers(body[key.end() - 1 : end + 1])
     return None
 
 
@@ -71,7 +85,11 @@ def _number_lines(body: bytes, width: int) -> Floats | None:
     array = b"[%b]" % body.replace(b"\n", b",")
     with suppress(ValueError, RuntimeError):
         if _HAS_SIMDJSON and len(body) > _MATRIX_FROM:
-            parsed: Any = simdjson.Parser().parse(array)
-            return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(-1, width)
+            return _numbers(array).reshape(-1, width)
         return np.array(orjson.loads(array), float).reshape(-1, width)
     return None
+
+
+def _numbers(array: bytes) -> Floats:
+    parsed: Any = simdjson.Parser().parse(array)
+    return np.frombuffer(parsed.as_buffer(of_type="d"))

@@ -110,6 +110,12 @@ def answers(api, model, names, rows):
                 return error.message()
         return result.as_numpy("probabilities").tolist()
 
+    def one_tensor():
+        cells = [cell for row in rows for cell in row]
+        tensor = {"name": "rows", "shape": [len(rows), len(names)], "datatype": "BYTES", "data": cells}
+        reply = api.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}).json()
+        return reply.get("error") or np.reshape(reply["outputs"][1]["data"], (len(rows), -1))
+
     def batch():
         dataset = api.upload(as_csv(names, rows), as_written=True, header=True)["id"]
         request = {"model": model, "dataset": dataset, "probabilities": True, "format": "parquet"}
@@ -130,6 +136,7 @@ def answers(api, model, names, rows):
         "Arrow": posted(content=as_arrow(names, rows)),
         "JSON tensors": tensors(binary=False),
         "binary tensors": tensors(binary=True),
+        "one JSON tensor": one_tensor(),
         "batch": batch(),
     }
 
@@ -185,6 +192,20 @@ def test_random_tables_in_random_spellings(api, seed):
     }
     assert len(refusals) == 1
     assert refusals.pop().startswith(f'Row {row}, column "{names[column]}": "soon" is not a')
+
+
+@pytest.mark.parametrize("count", [1, 400])
+def test_numbers_with_no_gaps_get_the_same_answers_by_the_quick_routes(api, count):
+    """A file with tabs is always read by the grammar."""
+    names = ["petal_width", "sepal_length", "sepal_width", "petal_length"]
+    rows = np.random.default_rng(0).uniform(0, 7, (count, 4)).round(3)
+    reordered = api.post(
+        "/predict?model=iris&probabilities=true", content=as_csv(names, rows.tolist())
+    ).json()
+
+    found = answers(api, "iris", [*names[1:], names[0]], np.roll(rows, -1, axis=1).tolist())
+    for route, answer in (found | {"CSV in another order": reordered["probabilities"]}).items():
+        np.testing.assert_allclose(answer, found["TSV"], atol=1e-12, err_msg=route)
 
 
 @pytest.mark.parametrize("count", [1, 400])
