@@ -104,7 +104,7 @@ def upload(_: Path) -> Iterator[Row]:
                 check=True,
             )
             ours, theirs = side_by_side(send, partial(pyarrow.csv.read_csv, file.name))
-            added = _added_memory(psutil.Process(api.process.pid), send)
+            added = added_memory(psutil.Process(api.process.pid), send)
         yield (
             f"{size / 1e6:.0f}",
             f"{ours:.2f}",
@@ -114,7 +114,7 @@ def upload(_: Path) -> Iterator[Row]:
         )
 
 
-def _added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
+def added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
     """The peak, summed over all the server's processes, with shared pages counted once."""
 
     def used() -> int:

@@ -1,7 +1,10 @@
 """Score a whole dataset as a job, and hand out its output."""
 
 import io
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,6 @@ import pyarrow as pa
 import pyarrow.parquet
 from sqlalchemy.orm import Session
 
-from app.datasets import contents
 from app.datasets import service as datasets
 from app.datasets.tables import DatasetRecord
 from app.errors import ConflictError, InvalidError, NotFoundError
@@ -18,28 +20,35 @@ from app.http.spreadsheets import csv_of
 from app.jobs import service as jobs
 from app.jobs.tables import JobRecord, StepRecord
 from app.jobs.tasks import Report, Save
-from app.monitoring.traffic import Counts
-from app.predictions import reasons, row_warnings
+from app.monitoring.traffic import Counts, Sample
+from app.predictions import blocks, reasons, row_warnings
 from app.predictions.schemas import BatchRequest, OutputFormat
-from app.predictions.scoring import Scores, score
+from app.predictions.scoring import score
 from app.registry import service as registry
 from app.registry.references import Reference
 from app.runtime.offload import Context
 from app.storage import blobs
 from app.storage.database import Sessions
+from core.arrays import Ints, Mask
 from core.errors import unknown
 from core.insights.drift import Baseline
 from core.insights.explanations import Explainer
 from core.models import artifact
 from core.models.model import Model
+from core.resources import own_threads, spread
+from core.tables.formats.pieces import NeedsWholeFileError
 from core.tables.identifiers import is_named_like_id
-from core.tables.raw import HEADER_REMEDY, check_columns, numbered
+from core.tables.raw import HEADER_REMEDY, RawTable, check_columns, numbered
 
 KIND = "predict"
 
 _BLOCK_ROWS = 50_000
 _EXPLAINED_ROWS = 500
 """A block of these takes a few seconds, so that the job's progress moves."""
+_BLOCKS_AT_ONCE = 8
+"""Enough for the threads to share, and few enough to take little memory."""
+_SAMPLED_ROWS = 5000
+"""As many as drift is judged on."""
 
 
 def plan(context: Context, request: BatchRequest) -> jobs.Plan:
@@ -65,35 +74,22 @@ def finish(sessions: Sessions, job: JobRecord, parts: list[StepRecord], report: 
         version, dataset = registry.find_by_id(db, inputs.versions[0]), datasets.find(db, inputs.datasets[0])
         stored, baseline = registry.artifact_of(db, version), Baseline(**version.baseline)
     model = artifact.load(stored)
-    raw = contents.load(sessions, dataset)
-    codes = model.encoder.read(raw)
-    carried = {name: raw.carried(name) for name in _carried(dataset, model, request.keep)}
+    carried = _carried(dataset, model, request.keep)
+    scored = _score_all(sessions, dataset, _Scorer(request, model, baseline, dataset.rows), carried, report)
 
-    output, predicted = io.BytesIO(), np.zeros(len(model.classes), int)
-    explainer, step = Explainer(model, baseline), _EXPLAINED_ROWS if request.explain else _BLOCK_ROWS
-    with ExitStack() as stack:
-        writer = None
-        for done in range(0, len(codes), step):
-            report("predicting", done, len(codes))
-            rows = slice(done, done + step)
-            scores = score(model, codes[rows], probabilities=request.probabilities)
-            scores.explanations = explainer.explain(codes[rows]) if request.explain else None
-            predicted += np.bincount(scores.labels, minlength=len(predicted))
-            block = _table(model, scores, {name: each[rows] for name, each in carried.items()})
-            writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(output, block.schema))
-            writer.write_table(block)
-
-    warnings = row_warnings.summarise(model, model.encoder.screen.check(codes))
-    counts = Counts.of_batch(model, baseline, codes, predicted)
+    predicted = np.sum([each.predicted for each in scored], axis=0)
+    warnings = row_warnings.summarise(model, _findings_of(scored))
+    counts = Counts.of(model, baseline, [each.sample for each in scored], predicted)
+    output = _as_parquet(scored, carried)
 
     def save(db: Session) -> dict[str, Any]:
         counts.store(db, version.id)
-        blobs.write(db, job.id, output.getvalue())
+        blobs.write(db, job.id, output)
         return {
             "model": version.model,
             "version": version.version,
             "dataset": dataset.id,
-            "rows": raw.rows,
+            "rows": int(predicted.sum()),
             "output": f"/jobs/{job.id}/output",
         } | ({"warnings": warnings} if warnings else {})
 
@@ -107,16 +103,86 @@ def _carried(dataset: DatasetRecord, model: Model, keep: list[str]) -> list[str]
     return [each["name"] for each in dataset.columns if each["name"] in wanted]
 
 
-def _table(model: Model, scores: Scores, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
-    answers = {"prediction": pa.array(model.classes).take(scores.labels)}
-    if scores.probabilities is not None:
-        by_class = zip(model.classes, scores.probabilities.T, strict=True)
-        answers |= {f"probability_{name}": each for name, each in by_class}
-    if scores.explanations:
-        answers |= reasons.as_columns(scores.explanations, model.encoder.names)
-    return pa.table(
-        {f"input_{name}" if name in answers else name: each for name, each in carried.items()} | answers
+@dataclass
+class _Scored:
+    """All that is kept of a block."""
+
+    carried: dict[str, pa.ChunkedArray]
+    answers: pa.Table
+    predicted: Ints
+    findings: Mask | None
+    sample: Sample
+
+
+class _Scorer:
+    def __init__(self, request: BatchRequest, model: Model, baseline: Baseline, rows: int) -> None:
+        self.request, self.model = request, model
+        self._explainer, self._weight = Explainer(model, baseline), rows / _SAMPLED_ROWS
+
+    def __call__(self, read: Callable[[], blocks.Block]) -> _Scored:
+        model, block = self.model, read()
+        scores = score(model, block.codes, probabilities=self.request.probabilities)
+        answers = {"prediction": pa.array(model.classes).take(scores.labels)}
+        if scores.probabilities is not None:
+            by_class = zip(model.classes, scores.probabilities.T, strict=True)
+            answers |= {f"probability_{name}": each for name, each in by_class}
+        if self.request.explain:
+            answers |= reasons.as_columns(self._explainer.explain(block.codes), model.encoder.names)
+        predicted = np.bincount(scores.labels, minlength=len(model.classes))
+        sample = Sample(block.codes).thinned(self._weight)
+        return _Scored(block.carried, pa.table(answers), predicted, scores.findings, sample)
+
+
+def _score_all(
+    sessions: Sessions, dataset: DatasetRecord, scorer: _Scorer, carried: list[str], report: Report
+) -> list[_Scored]:
+    """In pieces if the file allows it, which may turn out otherwise at any point."""
+
+    def score_each(source: blocks.Blocks) -> list[_Scored]:
+        scored, done = [], 0
+        with own_threads(wanted=True), closing(source):
+            while group := list(islice(source, _BLOCKS_AT_ONCE)):
+                for each in spread(scorer, group):
+                    scored.append(each)
+                    done += len(each.answers)
+                    report("predicting", min(done, dataset.rows), dataset.rows)
+        return scored
+
+    report("predicting", 0, dataset.rows)
+    encoder, explains = scorer.model.encoder, scorer.request.explain
+    # Explanations take too long to risk making twice.
+    if not explains:
+        with suppress(NeedsWholeFileError):
+            scored = score_each(blocks.of_pieces(sessions, dataset, encoder, carried))
+            if sum(len(each.answers) for each in scored) == dataset.rows:
+                return scored
+    size = _EXPLAINED_ROWS if explains else _BLOCK_ROWS
+    return score_each(blocks.of_whole(sessions, dataset, encoder, carried, size))
+
+
+def _findings_of(scored: list[_Scored]) -> Mask | None:
+    if not (width := max(0 if each.findings is None else each.findings.shape[1] for each in scored)):
+        return None
+    return np.concatenate(
+        [
+            np.zeros((len(each.answers), width), bool) if each.findings is None else each.findings
+            for each in scored
+        ]
     )
+
+
+def _as_parquet(scored: list[_Scored], carried: list[str]) -> memoryview:
+    answers, output = pa.concat_tables(each.answers for each in scored), io.BytesIO()
+    # A carried column's type depends on all of its cells.
+    raw = RawTable({name: pa.chunked_array([each.carried[name] for each in scored]) for name in carried})
+    columns = {
+        f"input_{name}" if name in answers.column_names else name: raw.carried(name) for name in carried
+    }
+    table = pa.table(columns | dict(zip(answers.column_names, answers.columns, strict=True)))
+    # Looking for repeats among probabilities would take longer than writing them.
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pyarrow.parquet.write_table(table, output, _BLOCK_ROWS, use_dictionary=repeating)
+    return output.getbuffer()
 
 
 def write_output(context: Context, job_id: str, format: OutputFormat | None, file: Path) -> OutputFormat:

@@ -63,7 +63,8 @@ def csv_codes(data: bytes, options: ReadOptions, limits: Limits, encoder: Encode
         return None
     limits.check_size(len(data))
     names, body = split
-    if encoder.takes_plain_texts and (matrix := _number_lines(body, len(names))) is not None:
+    takes_numbers = len(encoder.plain_number_names) == len(encoder.names)
+    if takes_numbers and (matrix := _number_lines(body, len(names))) is not None:
         positions = {} if names == encoder.names else {name: at for at, name in enumerate(names)}
         codes: Floats | None = matrix[:, [positions[name] for name in encoder.names]] if positions else matrix
     elif b"\n" not in body and body.strip() and body.count(b",") == len(names) - 1:

@@ -5,7 +5,7 @@ then makes the matrix, so the source cannot change the result.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
@@ -30,7 +30,7 @@ from core.encoding.pairs import Pair
 from core.encoding.screening import Screen
 from core.errors import DataError, quote
 from core.evaluation.supervision import Supervision
-from core.tables.cells.numbers import NumberFormat
+from core.tables.cells.tally import Tally
 from core.tables.columns import as_floats
 from core.tables.raw import RawTable, column_of
 from core.tables.schema import read_values
@@ -63,10 +63,12 @@ class Encoder:
         return all(feature.type == "number" for feature in self.features)
 
     @cached_property
-    def takes_plain_texts(self) -> bool:
-        """Whether every feature reads the text "8.500" as JSON's 8.5."""
-        formats = (getattr(feature, "format", None) for feature in self.features)
-        return all(isinstance(each, NumberFormat) and each.decimal != "," for each in formats)
+    def plain_number_names(self) -> frozenset[str]:
+        """Of the features that read the text "8.500" as JSON's 8.5."""
+        formats = {each.name: each.format for each in self.features if isinstance(each, NumberFeature)}
+        return frozenset(
+            name for name, each in formats.items() if each.kind == "number" and each.decimal != ","
+        )
 
     @cached_property
     def screen(self) -> Screen:
@@ -115,6 +117,18 @@ class Encoder:
                 return None
             columns.append(read)
         return self._joined(columns) if rows else np.empty((0, self.column_index.code_count))
+
+    def read_plain_columns(self, columns: Mapping[str, pa.ChunkedArray]) -> Floats | None:
+        """As `read_plain_rows`, for texts. The `plain_number_names` may be finite numbers or null instead."""
+        codes = []
+        for feature in self.features:
+            if not pa.types.is_string((cells := columns[feature.name]).type):
+                codes.append(as_floats(cells))
+            elif (read := feature.read_plain([*(tally := Tally.of(cells)).texts, None])) is not None:
+                codes.append(np.asarray(read, float)[tally.indices])
+            else:
+                return None
+        return self._joined(codes)
 
     def read_matrix(self, matrix: NDArray[Any]) -> Floats:
         """Rows in the order of `features`."""

@@ -85,6 +85,14 @@ def split_if_plain(data: bytes, options: ReadOptions, known: Sequence[str]) -> t
     return names, body
 
 
+def has_usual_quotes(head: bytes, options: ReadOptions) -> bool:
+    """Whether a file that starts so is sure to be read with double quotes, straight after the separator."""
+    *sniffed, rest = head.split(b"\n", _SNIFFED_LINES)
+    if len(sniffed) < _SNIFFED_LINES or _EXCEL_HINT.match(head) or f'{options.separator} "'.encode() in head:
+        return False
+    return b"'" not in head[: len(head) - len(rest)] or _dialect(head, options, ())[1] == '"'
+
+
 def _dialect(text: bytes, options: ReadOptions, known: Sequence[str]) -> tuple[str, str]:
     """The separator and the quote mark. A first line of a model's names shows them with no search."""
     skipped = (options.header_line or 1) - 1
