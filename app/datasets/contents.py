@@ -21,7 +21,7 @@ from core.tables.options import ReadOptions
 from core.tables.raw import RawTable
 from core.tables.schema import ColumnSchema, Format
 
-_FILE, _CELLS = "file", "cells"
+FILE, _CELLS = "file", "cells"
 _QUICK_FORMATS = ("csv", "parquet", "arrow")
 """Any other is parsed in Python, too slowly to do for each job, so its raw cells are stored beside it."""
 _FRAME_BYTES = 8 * 2**20
@@ -36,7 +36,7 @@ def packed(data: bytes, raw: RawTable) -> dict[str, bytes | memoryview]:
     frames = [memoryview(data)[start : start + _FRAME_BYTES] for start in range(0, len(data), _FRAME_BYTES)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         file = b"".join(pool.map(pa.Codec("zstd", 1).compress, frames))
-    return {_FILE: file, **({} if raw.file_format in _QUICK_FORMATS else packed_cells(raw))}
+    return {FILE: file, **({} if raw.file_format in _QUICK_FORMATS else packed_cells(raw))}
 
 
 def packed_cells(raw: RawTable) -> dict[str, memoryview]:
@@ -59,7 +59,7 @@ def load(sessions: Sessions, dataset: DatasetRecord) -> RawTable:
 
 def uploaded_file(sessions: Sessions, dataset_id: str) -> bytes | None:
     with sessions() as db:
-        stored = blobs.read(db, dataset_id, _FILE)
+        stored = blobs.read(db, dataset_id, FILE)
     return pa.input_stream(pa.py_buffer(stored), "zstd").read() if stored else None
 
 

@@ -4,7 +4,7 @@ import io
 
 import pyarrow as pa
 
-from app.datasets.contents import _FILE
+from app.datasets.contents import FILE
 from app.storage.blobs import BlobPart
 from app.storage.database import Sessions
 
@@ -29,6 +29,6 @@ class _Parts(io.RawIOBase):
         if data := self._part.read(size):
             return data
         with self._sessions() as db:
-            part = db.get(BlobPart, (self._dataset_id, _FILE, self._place))
+            part = db.get(BlobPart, (self._dataset_id, FILE, self._place))
             self._part, self._place = io.BytesIO(part.data if part else b""), self._place + 1
         return self._part.read(size)

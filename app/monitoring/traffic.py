@@ -68,10 +68,6 @@ class Counts:
         codes = np.concatenate([each.codes for each in samples])
         return cls(baseline.count(model.encoder, codes, weights), 1.0 * predicted, float(weights @ weights))
 
-    @classmethod
-    def of_batch(cls, model: Model, baseline: Baseline, codes: Floats, predicted: Ints) -> "Counts":
-        return cls.of(model, baseline, [Sample(codes).thinned()], predicted)
-
     def store(self, db: Session, version_id: str, process_id: str = _BATCH_JOBS) -> None:
         """Add these to what the process has stored, which fades to make room for them."""
         # This write also takes SQLite's lock, before the old counts are read.
