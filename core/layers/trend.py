@@ -4,7 +4,6 @@ Their questions serve all classes at once, so few are spent on a rare class, or 
 """
 
 import numpy as np
-from scipy.optimize import minimize
 
 from core import resources
 from core.arrays import Floats, Mask
@@ -56,6 +55,9 @@ class _Regression:
         return best
 
     def fit(self, train: Mask, ridge: float, guess: Floats | None = None) -> Floats:
+        # A process that only scores imports this module, and must not pay for the optimiser.
+        from scipy.optimize import minimize
+
         shape, weights = (len(self._truth), self._inputs.shape[1]), self._weights * train
         ridges = ridge * (np.arange(shape[1]) < shape[1] - 1)
         # Each class's steps are scaled by its curvature, which is far less for a rare one.
