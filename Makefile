@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: run test lint format bench
 
@@ -34,7 +34,7 @@ $(BIN)/python:
 # Two thirds of the libraries' bytecode is never used, so Python writes it as it imports, and must be let to.
 unexport PYTHONDONTWRITEBYTECODE
 .venv/service: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) . --no-compile
+	$(INSTALL) .
 	@touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
@@ -44,9 +44,9 @@ unexport PYTHONDONTWRITEBYTECODE
 # KServe's client needs an environment of its own. Without it, one test is skipped.
 .venv/kserve-client: | $(BIN)/python
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet kserve==0.21.0
+	$@/bin/pip install --quiet --no-compile kserve==0.21.0
 
 # So does the generator of clients, which needs an older typer.
 .venv/client-generator: | $(BIN)/python
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet openapi-python-client==0.29.1
+	$@/bin/pip install --quiet --no-compile openapi-python-client==0.29.1

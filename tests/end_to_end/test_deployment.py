@@ -18,7 +18,9 @@ def test_the_wheels_run_the_main_job_outside_the_checkout(tmp_path):
     for name, source in (("server", ROOT), ("client", ROOT / "client")):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / name], check=True)
         pip = [sys.executable, "-m", "pip", "--quiet", "--python", tmp_path / name / "bin/python"]
-        subprocess.run([*pip, "install", "--constraint", ROOT / "constraints.txt", source], check=True)
+        subprocess.run(
+            [*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source], check=True
+        )
 
     with Service(f"sqlite:///{tmp_path}/db", tmp_path) as service:
         service.command = tmp_path / "server/bin/twinserve"
