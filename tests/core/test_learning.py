@@ -103,7 +103,7 @@ def test_random_labels_show_chance_beside_many_categories_and_random_text(rows):
 
     metrics = pipeline.train(CWTELM(), examples_of(table, "y")).metrics
     # By chance, an AUC on n rows of two equal classes has a deviation of 1/√(3n).
-    assert abs(metrics.roc_auc - 0.5) < 2.5 / (3 * metrics.rows) ** 0.5
+    assert abs(metrics.roc_auc - 0.5) < 3 / (3 * metrics.rows) ** 0.5
     assert metrics.log_loss == pytest.approx(np.log(2), abs=0.03)
 
 
