@@ -28,6 +28,8 @@ _STRIDE, _PATIENCE = 5, 10
 """In rounds: how often the held-out loss is measured, and how long it may stand still."""
 _LEAST_FALL = 1e-3
 """As a share of the held-out loss, which is more than a stride's worth of trees costs to serve."""
+_TREND_CLASSES = range(3, 13)
+"""Two classes share every question. With very many, a trend is too weak a start to repay its cost."""
 _MOST_REPEATED = 0.3
 _CLEAR_FALL = 10.0
 """Divided by the rows, a smaller share that a large set can still tell from noise."""
@@ -54,7 +56,11 @@ def cross_fit(data: TrainingRows) -> CrossFitted:
     truth, start = (truth[1:], start[1:] - start[0]) if classes == 2 else (truth, start - start.mean())
     rngs, tests = np.random.default_rng(data.seed).spawn(len(splits)), [each.test[sample] for each in splits]
     trains = [each.train[sample] for each in splits]
-    fitted = fit_trends(rows, truth, supervision.weights, start, trains, tests[0]) if classes > 2 else None
+    fitted = (
+        fit_trends(rows, truth, supervision.weights, start, trains, tests[0])
+        if classes in _TREND_CLASSES
+        else None
+    )
     trends: Sequence[Trend | None] = fitted or [None] * len(splits)
     boosters = [
         Booster(

@@ -1,4 +1,4 @@
-"""A ridge logistic regression, from which the trees of three or more classes start.
+"""A ridge logistic regression, from which the trees of several classes start.
 
 Their questions serve all classes at once, so few are spent on a rare class, or on a steady slope.
 """
