@@ -40,7 +40,7 @@ _CLEAN_PRIOR = 0.05
 """That no label is wrong is thought as likely as that the share lies in any range of this width."""
 _NEGLIGIBLE = 4.0
 """A share whose log likelihood is this far below the best, and all larger ones, have no say in the mean."""
-_SLIGHT_SHARE = 0.03
+_SLIGHT_SHARE = 0.05
 """Any rare class leaves room for about this much, and would lose much of its probability to it."""
 _CERTAIN, _FEW_CERTAIN = 0.85, 0.2
 """A probability, and a share of the rows."""
