@@ -22,8 +22,11 @@ def most_nodes(rows: int, grams: float) -> int:
 
 
 def most_nodes_beside_trees(classes: int) -> int:
-    """Trees supply much of the detail that a wide layer is for. More classes have more boundary to trace."""
-    return LEAST_NODES * (1 + (classes - 1) // 2)
+    """Trees supply much of the detail that a wide layer is for. More classes have more boundary to trace.
+
+    Past a dozen the trees are shallower and have no trend, so the nodes make up for it.
+    """
+    return LEAST_NODES * (1 + (classes - 1) // 2 + classes // 13)
 
 
 def affords_settings(rows: int, width: int, classes: int, splits: int) -> bool:
